@@ -1,0 +1,1 @@
+"""Prebuilt model bundles. Data only; see MODEL_CARD.md."""

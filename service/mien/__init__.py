@@ -1,0 +1,1 @@
+"""Face analysis for photos and video."""

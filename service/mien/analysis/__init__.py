@@ -1,0 +1,1 @@
+"""Whole pictures and streams of them."""

@@ -1,0 +1,1 @@
+"""The HTTP and WebSocket shell round the analyzer."""

@@ -1,0 +1,1 @@
+"""Features of a fitted face, and the SVMs that read them."""

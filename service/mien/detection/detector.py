@@ -1,0 +1,66 @@
+"""Finds boxes that may hold a face. It is generous: the fit has the last word."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.geometry import Array
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.boxes import centre_and_pad, merge_detections, read_grid
+from mien.kernels.network import Network
+
+STRIDES = 8, 16
+
+_LEAST_LOGIT = -1.0
+# In the network's pixels: it finds faces from this width, and up to seven times this.
+_NARROWEST = 16
+_SCALE_STEP = 4
+_STRIP_OVERLAP = 64
+
+
+class Scan(NamedTuple):
+    """One run of the network, over some columns of the picture at some scale."""
+
+    scale: float
+    left: int
+    right: int
+    least_size: float
+
+
+def default_min_face(width: int, height: int) -> float:
+    """32 pixels; less in thumbnails, where it costs little, and more in large photos."""
+    side = math.sqrt(width * height)
+    return max(min(side / 16, 32), _NARROWEST, side / 48)
+
+
+def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> list[Scan]:
+    """Scans that cover every face from `min_face` up to one that overflows the picture."""
+    scans: list[Scan] = []
+    scale, least_size = _NARROWEST / min_face, 0.7 * min_face
+    while not scans or min(width, height) * scale > 1.2 * _NARROWEST:
+        span = max(round(width * scale) - _STRIP_OVERLAP, 1)
+        step = 32 * math.ceil(span / math.ceil(span / (strip_width - _STRIP_OVERLAP)) / 32)
+        scans += [Scan(scale, left, left + step + _STRIP_OVERLAP, least_size) for left in range(0, span, step)]
+        scale /= _SCALE_STEP
+        least_size = _NARROWEST / scale
+    return scans
+
+
+class Detector:
+    def __init__(self, model: bytes) -> None:
+        self._network = Network(model)
+
+    def detect(self, picture: Pyramid, min_face: float, least_logit: float = _LEAST_LOGIT) -> Array:
+        """(n, 5) rows of x, y, width, height and logit, strongest first."""
+        # Strips bound the network's memory on very large pictures.
+        return self.run(picture, plan_scans(picture.width, picture.height, min_face, 1024), least_logit)
+
+    def run(self, picture: Pyramid, scans: list[Scan], least_logit: float = _LEAST_LOGIT) -> Array:
+        views = {scale: picture.scaled(scale) for scale in {scan.scale for scan in scans}}
+        found = []
+        for scale, left, right, least_size in scans:
+            grids = self._network(centre_and_pad(np.ascontiguousarray(views[scale][:, left:right]), 32))
+            for grid, stride in zip(grids, STRIDES, strict=True):
+                found.append(read_grid(grid[0], stride, least_logit, least_size, left, scale))
+        return merge_detections(np.concatenate(found))

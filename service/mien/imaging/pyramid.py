@@ -1,0 +1,56 @@
+"""A grey picture at halving sizes, so that crops of any scale are cheap and free of aliasing."""
+
+import math
+
+import cv2
+import numpy as np
+
+from mien.geometry import Array
+
+# Bilinear sampling stays smooth while it steps no further than this many source pixels.
+_WIDEST_STEP = 1.5
+
+
+class Pyramid:
+    def __init__(self, grey: Array) -> None:
+        self.pixels = grey
+        self._levels = [grey]
+        self.height, self.width = grey.shape
+
+    def level(self, step: float) -> tuple[Array, int]:
+        """The level to sample at `step` full-size pixels, and how many times smaller it is."""
+        wanted = math.ceil(math.log2(max(step / _WIDEST_STEP, 1)))
+        while len(self._levels) <= wanted and min(self._levels[-1].shape) >= 2:
+            last = self._levels[-1]
+            height, width = last.shape[0] // 2, last.shape[1] // 2
+            self._levels.append(cv2.resize(last[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA))
+        index = min(wanted, len(self._levels) - 1)
+        return self._levels[index], 1 << index
+
+    def crop(self, frame: Array, size: int, fill: int | None = None, out: Array | None = None) -> Array:
+        """A frame's content, `size` pixels square. Past the picture's edge is `fill`, or the edge repeated."""
+        (a, b, x), (c, d, y) = frame.tolist()
+        source, shrink = self.level(math.hypot(a, c) / size)
+        step, corner = 1 / (size * shrink), 0.5 / size - 0.5
+        matrix = np.array(
+            [
+                [a * step, b * step, ((a + b) * corner + x + 0.5) / shrink - 0.5],
+                [c * step, d * step, ((c + d) * corner + y + 0.5) / shrink - 0.5],
+            ]
+        )
+        border = cv2.BORDER_REPLICATE if fill is None else cv2.BORDER_CONSTANT
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(source, matrix, (size, size), out, flags, border, (fill or 0,))
+
+    def crops(self, frames: Array, size: int) -> Array:
+        """(n, size, size) crops for (n, 2, 3) frames."""
+        result = np.empty((len(frames), size, size), np.uint8)
+        for index in range(len(frames)):
+            self.crop(frames[index], size, out=result[index])
+        return result
+
+    def scaled(self, scale: float) -> Array:
+        """The whole picture at about `scale` times its size."""
+        source, shrink = self.level(1 / scale)
+        size = max(round(source.shape[1] * shrink * scale), 1), max(round(source.shape[0] * shrink * scale), 1)
+        return source if size == source.shape[::-1] else cv2.resize(source, size)

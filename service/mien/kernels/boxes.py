@@ -1,0 +1,85 @@
+"""What comes before and after the detector's network. A detection is `(x, y, width, height, logit)`."""
+
+import numpy as np
+
+from mien.geometry import Array
+from mien.kernels.compile import inlined, kernel
+
+
+@kernel
+def centre_and_pad(grey: Array, multiple: int) -> Array:
+    """Grey levels about zero, as (1, 1, height, width) with both sides rounded up to a multiple."""
+    height, width = grey.shape
+    padded = np.zeros((1, 1, -(-height // multiple) * multiple, -(-width // multiple) * multiple), np.float32)
+    for row in range(height):
+        source, target = grey[row], padded[0, 0, row]
+        for column in range(width):
+            target[column] = np.float32(source[column]) - np.float32(128)
+    return padded
+
+
+@kernel
+def read_grid(grid: Array, stride: int, least_logit: float, least_size: float, left: int, scale: float) -> Array:
+    """The detections in a (5, rows, columns) grid that starts `left` pixels into a picture shrunk by `scale`."""
+    found = np.empty((grid[0].size, 5), np.float32)
+    count, step = 0, stride / scale
+    for row in range(grid.shape[1]):
+        for column in range(grid.shape[2]):
+            if grid[0, row, column] < least_logit:
+                continue
+            width, height = np.exp(grid[3, row, column]) * step, np.exp(grid[4, row, column]) * step
+            if width * height >= least_size**2:
+                found[count, 0] = (column + 0.5 + grid[1, row, column]) * step + left / scale - (width + 1) / 2
+                found[count, 1] = (row + 0.5 + grid[2, row, column]) * step - (height + 1) / 2
+                found[count, 2], found[count, 3], found[count, 4] = width, height, grid[0, row, column]
+                count += 1
+    return found[:count]
+
+
+@inlined
+def same_face(a: Array, b: Array) -> bool:
+    """Whether two boxes overlap too much to hold a face each."""
+    width = min(a[0] + a[2], b[0] + b[2]) - max(a[0], b[0])
+    height = min(a[1] + a[3], b[1] + b[3]) - max(a[1], b[1])
+    smaller, larger = min(a[2] * a[3], b[2] * b[3]), max(a[2] * a[3], b[2] * b[3])
+    return width > 0 and height > 0 and width * height > min(0.7 * smaller, 0.28 * (smaller + larger))
+
+
+@kernel
+def merge_detections(detections: Array) -> Array:
+    """One detection per face, strongest first: the weighted mean of the boxes that agree with its best one."""
+    merged = np.zeros_like(detections)
+    open_ = np.ones(len(detections), np.bool_)
+    count = 0
+    while True:
+        best = -1
+        for index in range(len(detections)):
+            if open_[index] and (best < 0 or detections[index, 4] > detections[best, 4]):
+                best = index
+        if best < 0:
+            return merged[:count]
+        leader, total = detections[best], 0.0
+        for index in range(len(detections)):
+            other = detections[index]
+            if open_[index] and (index == best or same_face(leader, other)):
+                open_[index] = False
+                if index == best or 0.7 < other[2] / leader[2] < 1.4:
+                    weight = np.exp(0.5 * (other[4] - leader[4]))
+                    total += weight
+                    for part in range(4):
+                        merged[count, part] += weight * other[part]
+        for part in range(4):
+            merged[count, part] /= total
+        merged[count, 4] = leader[4]
+        count += 1
+
+
+@kernel
+def distinct(boxes: Array) -> Array:
+    """Which boxes hold a face that no earlier box holds."""
+    kept = np.ones(len(boxes), np.bool_)
+    for index in range(len(boxes)):
+        for earlier in range(index):
+            if kept[earlier] and same_face(boxes[earlier], boxes[index]):
+                kept[index] = False
+    return kept

@@ -1,0 +1,39 @@
+"""How kernels are compiled: serial, without the GIL, and cached on disk where the disk allows it."""
+
+import hashlib
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Every fast-math liberty but those that assume away NaN and infinity.
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
+
+
+def _cache_folder() -> str:
+    """numba misses edits to a callee in another file, so the folder is named after all the kernels' source."""
+    source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    return str(Path(root, "mien", hashlib.sha256(source).hexdigest()[:16]))
+
+
+_CACHE_FOLDER = _cache_folder()
+
+
+def kernel(function: Function) -> Function:
+    compiled = numba.njit(**_OPTIONS)(function)
+    others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    with suppress(RuntimeError):  # nowhere to write: compile at every start
+        compiled.enable_caching()
+    numba.config.CACHE_DIR = others_folder
+    return cast(Function, compiled)
+
+
+def inlined(function: Function) -> Function:
+    """For small helpers, and for kernels that take a kernel as an argument, which numba cannot otherwise cache."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

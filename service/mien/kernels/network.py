@@ -1,0 +1,19 @@
+"""Runs an ONNX network on the calling thread."""
+
+import onnxruntime
+
+from mien.geometry import Array
+
+
+class Network:
+    def __init__(self, model: bytes) -> None:
+        options = onnxruntime.SessionOptions()
+        # Parallelism comes from the worker pool; threads in here would only compete with it.
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        # Both would keep memory for every input size ever seen.
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
+        self._session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        self._outputs = [output.name for output in self._session.get_outputs()]
+
+    def __call__(self, batch: Array) -> list[Array]:
+        return self._session.run(self._outputs, {"input": batch})

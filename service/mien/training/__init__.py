@@ -1,0 +1,1 @@
+"""Labelled images in, a model bundle out; and its evaluation."""

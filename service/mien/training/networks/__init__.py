@@ -1,0 +1,1 @@
+"""The three small networks. Only this package needs torch."""

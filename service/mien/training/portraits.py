@@ -1,0 +1,56 @@
+"""Faces with known landmarks, and the varied views of them that the fitting stages learn from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from mien.aam.shape import procrustes_mean
+from mien.geometry import Array, bounding_boxes, box_centres
+from mien.imaging.pyramid import Pyramid
+from mien.landmarks import LOWER_INNER_LIP, MIRRORED, UPPER_INNER_LIP, eye_distance
+from mien.training.data import Data, Split
+from mien.training.progress import progress
+from mien.training.puppet import Puppeteer
+
+# The share of a crop's side that the mean face spans.
+_TEMPLATE_SPAN = 0.7
+_WIDEST_YAW = 60
+
+
+class Portrait(NamedTuple):
+    picture: Pyramid
+    shape: Array
+
+    def mirrored(self) -> "Portrait":
+        shape = self.shape[MIRRORED] * np.array([-1, 1]) + np.array([self.picture.width - 1, 0])
+        return Portrait(Pyramid(self.picture.pixels[:, ::-1].copy()), shape.astype(np.float32))
+
+
+def load_portraits(data: Data, split: Split) -> list[Portrait]:
+    """Each labelled face, and its mirror image."""
+    portraits = [Portrait(sample.picture, sample.landmarks) for sample in data.load(split, "300w", "wflw")]
+    return portraits + [portrait.mirrored() for portrait in portraits]
+
+
+def make_template(portraits: list[Portrait]) -> Array:
+    """The mean shape in a crop's coordinates."""
+    mean = procrustes_mean(np.stack([portrait.shape for portrait in portraits]))
+    box = bounding_boxes(mean)
+    return ((mean - box_centres(box)) * _TEMPLATE_SPAN / box[2:].max()).astype(np.float32)
+
+
+def make_puppets(rng: Generator, data: Data, portraits: list[Portrait], copies: int) -> list[Portrait]:
+    """The same people, turned further, blinking or with the mouth open."""
+    puppeteer, puppets = Puppeteer(data.heads()), []
+    for picture, shape in progress(portraits * copies, "Turning heads"):
+        yaw = puppeteer.pose(shape)[0][2]
+        # Turning further hides part of the face; turning back would have to invent it.
+        direction = np.sign(yaw + rng.normal(0, 4))
+        turn = direction * rng.uniform(0, 1) * np.clip(_WIDEST_YAW - abs(yaw), 0, 40)
+        shut = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean() < 0.03 * eye_distance(shape)
+        blink = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.25 else 0
+        gape = rng.uniform(0.1, 0.8) if shut and rng.random() < 0.3 else 0
+        grey, moved = puppeteer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)
+        puppets.append(Portrait(Pyramid(grey), moved))
+    return puppets

@@ -1,0 +1,85 @@
+"""Turns the head, closes the eyes and opens the mouth of a labelled photo.
+
+The labelled sets have few wide turns and hardly a blink. A 3D head says where each landmark would move, and the photo
+is warped to match, so picture and labels agree by construction.
+"""
+
+import cv2
+import numpy as np
+from scipy.spatial import Delaunay
+from scipy.spatial.transform import Rotation
+
+from mien.geometry import Array
+from mien.landmarks import CHIN, JAW, LOWER_LIDS, NOSE_BRIDGE, UPPER_LIDS
+
+_INNER_LIPS = slice(60, 68)
+
+
+class Puppeteer:
+    def __init__(self, heads: dict[str, Array]) -> None:
+        to_image_axes = np.array([1, -1, 1])
+        self._neutral = heads["neutral"] * to_image_axes
+        self._jaw_open = heads["expression"][list(heads["expression_names"]).index("jawOpen")] * to_image_axes
+
+    def pose(self, shape: Array) -> tuple[Array, float]:
+        """Roll, pitch and yaw in degrees, and pixels per centimetre, of the head that best explains a shape."""
+        inner = self._neutral[17:] - self._neutral[17:].mean(0)
+        camera = np.linalg.lstsq(inner, shape[17:] - shape[17:].mean(0))[0].T
+        left, scales, right = np.linalg.svd(camera, full_matrices=False)
+        rows = left @ right
+        return Rotation.from_matrix([*rows, np.cross(*rows)]).as_euler("ZXY", degrees=True), scales.mean()
+
+    def move(
+        self, grey: Array, shape: Array, yaw: float = 0, pitch: float = 0, blink: float = 0, gape: float = 0
+    ) -> tuple[Array, Array]:
+        """The picture and its landmarks after turning by some degrees. `blink` and `gape` run from 0 to 1."""
+        angles, scale = self.pose(shape)
+        before = _project(self._neutral, angles)
+        after = _project(self._neutral + gape * self._jaw_open, angles + np.array([0, pitch, yaw]))
+        moved = shape + scale * (after - before)[:, :2]
+        moved[UPPER_LIDS] += 0.8 * blink * (moved[LOWER_LIDS] - moved[UPPER_LIDS])
+        moved[LOWER_LIDS] += 0.6 * blink * (moved[UPPER_LIDS] - moved[LOWER_LIDS])
+        height, width = grey.shape
+        border = np.array([[x * width, y * height] for x in (-1, 0.5, 2) for y in (-1, 0.5, 2) if (x, y) != (0.5, 0.5)])
+        depths = np.concatenate([after[:, 2], np.full(len(_surround(shape)) + len(border), -20)])
+        source, target = (np.vstack([points, _surround(points), border]) for points in (shape, moved))
+        warped = _warp_mesh(grey, source, target, depths)
+        if gape:
+            inside = cv2.fillPoly(np.zeros(grey.shape, np.float32), [moved[_INNER_LIPS].round().astype(np.int32)], (1,))
+            warped = (warped * (1 - 0.7 * cv2.blur(inside, (3, 3)))).astype(np.uint8)
+        return warped, moved.astype(np.float32)
+
+
+def _project(head: Array, angles: Array) -> Array:
+    """Rotate a head. On the far side the jaw's points slide to the silhouette, as annotators place them."""
+    points, yaw = head.copy(), np.radians(angles[2])
+    for index in JAW:
+        x, _, z = head[index]
+        if x * yaw > 0:  # the head's cross-section is taken as an ellipse
+            depth = max(head[CHIN, 2] - z, 0)
+            turn = np.arctan2(depth * abs(np.sin(yaw)), abs(x) * np.cos(yaw))
+            points[index, [0, 2]] = x * np.cos(turn), z + depth * np.sin(turn)
+    return Rotation.from_euler("ZXY", angles, degrees=True).apply(points - [0, 0, 4])
+
+
+def _surround(shape: Array) -> Array:
+    """Points beyond the jaw and above the brows, which carry ears and hair along with the face."""
+    jaw, up = shape[0:17:2], shape[NOSE_BRIDGE] - shape[CHIN]
+    brows = 0.6 * shape[[17, 21, 22, 26]] + 0.4 * shape[[0, 0, 16, 16]]
+    return np.vstack([jaw + 0.5 * (jaw - jaw.mean(0)), brows + 0.6 * up])
+
+
+def _warp_mesh(grey: Array, source: Array, target: Array, depths: Array) -> Array:
+    """Move a mesh's points from `source` to `target`, painting far triangles first."""
+    triangles = Delaunay(source).simplices
+    triangles = triangles[np.argsort(depths[triangles].mean(1))]
+    owners = np.zeros(grey.shape, np.int32)
+    for index, corners in enumerate((16 * target[triangles]).round().astype(np.int32)):
+        cv2.fillConvexPoly(owners, corners, (index,), shift=4)
+    back = np.linalg.pinv(np.dstack([target[triangles], np.ones(triangles.shape)])) @ source[triangles]
+    rows, columns = np.indices(grey.shape, np.float32)[..., None]
+    affine = back.astype(np.float32)[owners]
+    where = columns * affine[..., 0, :] + rows * affine[..., 1, :] + affine[..., 2, :]
+    # A pixel on the rim of a sliver would otherwise be read from far outside it.
+    where = where.clip(*(limit.astype(np.float32)[owners] for limit in (source[triangles].min(1), source[triangles].max(1))))
+    return cv2.remap(grey, where[..., 0], where[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
