@@ -1,44 +1,60 @@
 """Everything that mien refuses, each with a stable code and a message that names the cause and the remedy."""
 
+from http import HTTPStatus
+from typing import Any
+
 
 class MienError(Exception):
-    code = "error"
+    code = "internal_error"
     status = 500
+
+    def to_dict(self) -> dict[str, Any]:
+        return problem(self.status, self.code, str(self))
+
+
+def problem(status: int, code: str, detail: str) -> dict[str, Any]:
+    """An RFC 9457 problem document."""
+    return {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "code": code, "detail": detail}
 
 
 class MalformedRequest(MienError, ValueError):
-    code = "malformed_request"
-    status = 400
+    code, status = "malformed_request", 400
 
 
 class Unauthorized(MienError):
-    code = "unauthorized"
-    status = 401
+    code, status = "unauthorized", 401
+
+
+class ForeignOrigin(MienError):
+    code, status = "foreign_origin", 403
+
+
+class Unreadable(MienError):
+    code, status = "unreadable", 404
+
+
+class TooSlow(MienError):
+    code, status = "too_slow", 408
 
 
 class TooLarge(MienError, ValueError):
-    code = "too_large"
-    status = 413
+    code, status = "too_large", 413
 
 
 class NotAnImage(MienError, ValueError):
-    code = "not_an_image"
-    status = 415
+    code, status = "not_an_image", 415
 
 
 class DamagedImage(MienError, ValueError):
-    code = "damaged_image"
-    status = 422
+    code, status = "damaged_image", 422
 
 
 class BadOption(MienError, ValueError):
-    code = "bad_option"
-    status = 422
+    code, status = "bad_option", 422
 
 
 class Busy(MienError):
-    code = "busy"
-    status = 503
+    code, status = "busy", 503
 
 
 class BadBundle(MienError):

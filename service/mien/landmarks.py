@@ -13,6 +13,9 @@ OUTER_EYE_CORNERS = 36, 45
 UPPER_LIDS, LOWER_LIDS = [37, 38, 43, 44], [41, 40, 47, 46]
 UPPER_INNER_LIP, LOWER_INNER_LIP = [61, 62, 63], [67, 66, 65]
 
+# Where the runs of points begin that move by themselves: jaw, brows, nose, eyes, mouth.
+PART_STARTS = np.array([0, 17, 27, 36, 48, 68])
+
 OPEN_LINES = JAW, range(17, 22), range(22, 27), range(27, 31), range(31, 36)
 CLOSED_LINES = LEFT_EYE, RIGHT_EYE, range(48, 60), range(60, 68)
 

@@ -1,23 +1,22 @@
-"""Procrustes analysis (thesis 4.1)."""
+"""Procrustes analysis (thesis 4.1.1)."""
 
 import numpy as np
 
 from mien.geometry import Array
+from mien.kernels.appearance import to_tangent_space
 
 
-def to_tangent_space(shapes: Array, mean: Array) -> Array:
-    """Align (..., n, 2) shapes to a centred mean, scaled so that what differs from the mean is orthogonal to it."""
-    points, reference = shapes @ np.array([1, 1j]), mean @ np.array([1, 1j])
-    points = points - points.mean(-1, keepdims=True)
-    aligned = points * (np.vdot(reference, reference) / (points @ reference.conj()))[..., None]
-    return np.stack([aligned.real, aligned.imag], -1)
+def align_all(shapes: Array, mean: Array) -> Array:
+    """(m, n, 2) shapes in the tangent space of a centred (n, 2) mean of unit norm."""
+    flat = np.ascontiguousarray(shapes, np.float32).reshape(len(shapes), -1)
+    return np.stack([to_tangent_space(shape, mean.ravel()) for shape in flat]).reshape(shapes.shape)
 
 
 def procrustes_mean(shapes: Array) -> Array:
     """The mean of (m, n, 2) shapes once position, size and rotation are removed: centred, of unit norm."""
     centred = shapes - shapes.mean(1, keepdims=True)
-    mean = (centred / np.linalg.norm(centred, axis=(1, 2), keepdims=True)).mean(0)
+    mean = (centred / np.linalg.norm(centred, axis=(1, 2), keepdims=True)).mean(0).astype(np.float32)
     for _ in range(10):
-        mean = to_tangent_space(shapes, mean).mean(0)
         mean /= np.linalg.norm(mean)
-    return mean
+        mean = align_all(shapes, mean).mean(0)
+    return mean / np.linalg.norm(mean)

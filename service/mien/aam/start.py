@@ -4,18 +4,37 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.geometry import Array, apply, box_centres
+from mien.bundle import Bundle
+from mien.geometry import Aligner, Array, box_centres
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.frames import follow
 from mien.kernels.network import Network
 from mien.landmarks import face_boxes
 
 CROP = 64
 
+_MOST_PASSES = 3
+# The network is asked again while its answer lies further than this share of the crop from where it expects a face.
+_SETTLED = 0.035
+_HOPELESS_LOGIT = -4.0
 
-class Start(NamedTuple):
-    shapes: Array  # (n, points, 2), in image pixels
-    face_logits: Array  # (n,): is there a face in the crop?
-    log_errors: Array  # (n,): how far off the network expects to be
+
+class Starts(NamedTuple):
+    shapes: Array  # (n, landmarks, 2) in image pixels
+    frames: Array  # (n, 2, 3) aligned to the shapes
+    face_logits: Array  # (n,) is there a face in the crop?
+    log_errors: Array  # (n,) how far off the network expects to be
+
+    def select(self, which: Array | list[int]) -> "Starts":
+        return Starts(*(part[which] for part in self))
+
+    def first(self, count: int) -> "Starts":
+        return self if len(self.shapes) <= count else Starts(*(part[:count] for part in self))
+
+    def joined(self, others: "Starts") -> "Starts":
+        if not len(self.shapes) or not len(others.shapes):
+            return self if len(self.shapes) else others
+        return Starts(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
 
 
 def box_frames(boxes: Array, template_box: Array) -> Array:
@@ -23,18 +42,30 @@ def box_frames(boxes: Array, template_box: Array) -> Array:
     sides = np.sqrt(boxes[:, 2] * boxes[:, 3] / (template_box[2] * template_box[3]))
     frames = np.zeros((len(boxes), 2, 3), np.float32)
     frames[:, 0, 0] = frames[:, 1, 1] = sides
-    frames[:, :, 2] = box_centres(boxes) - sides[:, None] * box_centres(template_box)
+    frames[:, :, 2] = box_centres(boxes[:, :4]) - sides[:, None] * box_centres(template_box)
     return frames
 
 
 class StartShape:
-    def __init__(self, model: bytes, template: Array) -> None:
-        self._network = Network(model)
-        self._template_box = face_boxes(template)
+    def __init__(self, bundle: Bundle) -> None:
+        self._network = Network(bundle.network("start"))
+        self.template = bundle.arrays("template")["points"]
+        self.align = Aligner(self.template)
+        self._template_box = face_boxes(self.template)
+        self.nothing = Starts(*(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), ())))
 
     def frames(self, boxes: Array) -> Array:
         return box_frames(boxes, self._template_box)
 
-    def __call__(self, picture: Pyramid, frames: Array) -> Start:
+    def __call__(self, picture: Pyramid, frames: Array, passes: int = _MOST_PASSES) -> Starts:
+        """Find the landmarks near each of (n, 2, 3) frames."""
+        if not len(frames):
+            return self.nothing
         (output,) = self._network(picture.crops(frames, CROP))
-        return Start(apply(frames, output[:, 2:].reshape(len(frames), -1, 2)), output[:, 0], output[:, 1])
+        shapes, aligned, drifts = follow(frames, output, self.align.solver)
+        starts = Starts(shapes, aligned, output[:, 0], output[:, 1])
+        again = [i for i, drift in enumerate(drifts.tolist()) if drift > _SETTLED and output[i, 0] > _HOPELESS_LOGIT]
+        if again and passes > 1:
+            for part, better in zip(starts, self(picture, aligned[again], passes - 1), strict=True):
+                part[again] = better
+        return starts

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.errors import BadOption
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.boxes import centre_and_pad, merge_detections, read_grid
@@ -17,6 +18,7 @@ _LEAST_LOGIT = -1.0
 _NARROWEST = 16
 _SCALE_STEP = 4
 _STRIP_OVERLAP = 64
+_MOST_SCANNED_PIXELS = 50_000_000
 
 
 class Scan(NamedTuple):
@@ -29,16 +31,19 @@ class Scan(NamedTuple):
 
 
 def default_min_face(width: int, height: int) -> float:
-    """32 pixels; less in thumbnails, where it costs little, and more in large photos."""
-    side = math.sqrt(width * height)
-    return max(min(side / 16, 32), _NARROWEST, side / 48)
+    """32 pixels from 640×480 to full HD; less in smaller pictures, and more in larger ones."""
+    pixels = width * height
+    return max(_NARROWEST, min(32 * math.sqrt(pixels / (640 * 480)), 32), math.sqrt(pixels) / 48)
 
 
 def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> list[Scan]:
     """Scans that cover every face from `min_face` up to one that overflows the picture."""
+    least_allowed = _NARROWEST * math.sqrt(width * height / _MOST_SCANNED_PIXELS)
+    if min_face < least_allowed:
+        raise BadOption(f"`min_face` must be at least {math.ceil(least_allowed)} in a {width}×{height} image.")
     scans: list[Scan] = []
     scale, least_size = _NARROWEST / min_face, 0.7 * min_face
-    while not scans or min(width, height) * scale > 1.2 * _NARROWEST:
+    while not scans or min(width, height) * scale > _NARROWEST:
         span = max(round(width * scale) - _STRIP_OVERLAP, 1)
         step = 32 * math.ceil(span / math.ceil(span / (strip_width - _STRIP_OVERLAP)) / 32)
         scans += [Scan(scale, left, left + step + _STRIP_OVERLAP, least_size) for left in range(0, span, step)]

@@ -12,20 +12,23 @@ _WIDEST_STEP = 1.5
 
 
 class Pyramid:
-    def __init__(self, grey: Array) -> None:
+    def __init__(self, grey: Array, shrink: int = 1, size: tuple[int, int] | None = None) -> None:
+        """Coordinates are those of the original picture, of which `grey` may be a copy `shrink` times smaller."""
         self.pixels = grey
-        self._levels = [grey]
-        self.height, self.width = grey.shape
+        self.width, self.height = size or grey.shape[::-1]
+        self._levels, self._shrink = [grey], shrink
 
     def level(self, step: float) -> tuple[Array, int]:
         """The level to sample at `step` full-size pixels, and how many times smaller it is."""
-        wanted = math.ceil(math.log2(max(step / _WIDEST_STEP, 1)))
+        wanted = math.ceil(math.log2(max(step / self._shrink / _WIDEST_STEP, 1)))
         while len(self._levels) <= wanted and min(self._levels[-1].shape) >= 2:
             last = self._levels[-1]
             height, width = last.shape[0] // 2, last.shape[1] // 2
-            self._levels.append(cv2.resize(last[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA))
+            self._levels.append(
+                cv2.resize(last[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA)
+            )
         index = min(wanted, len(self._levels) - 1)
-        return self._levels[index], 1 << index
+        return self._levels[index], self._shrink << index
 
     def crop(self, frame: Array, size: int, fill: int | None = None, out: Array | None = None) -> Array:
         """A frame's content, `size` pixels square. Past the picture's edge is `fill`, or the edge repeated."""

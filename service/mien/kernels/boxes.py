@@ -83,3 +83,13 @@ def distinct(boxes: Array) -> Array:
             if kept[earlier] and same_face(boxes[earlier], boxes[index]):
                 kept[index] = False
     return kept
+
+
+@kernel
+def matches(first: Array, second: Array) -> Array:
+    """Which of the first boxes hold the same face as which of the second."""
+    same = np.empty((len(first), len(second)), np.bool_)
+    for row in range(len(first)):
+        for column in range(len(second)):
+            same[row, column] = same_face(first[row], second[column])
+    return same

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 
+_numba_settings: Any = numba.config
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Every fast-math liberty but those that assume away NaN and infinity.
@@ -18,7 +20,7 @@ _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {
 def _cache_folder() -> str:
     """numba misses edits to a callee in another file, so the folder is named after all the kernels' source."""
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-    root = numba.config.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    root = _numba_settings.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     return str(Path(root, "mien", hashlib.sha256(source).hexdigest()[:16]))
 
 
@@ -27,10 +29,10 @@ _CACHE_FOLDER = _cache_folder()
 
 def kernel(function: Function) -> Function:
     compiled = numba.njit(**_OPTIONS)(function)
-    others_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, _CACHE_FOLDER
+    others_folder, _numba_settings.CACHE_DIR = _numba_settings.CACHE_DIR, _CACHE_FOLDER
     with suppress(RuntimeError):  # nowhere to write: compile at every start
         compiled.enable_caching()
-    numba.config.CACHE_DIR = others_folder
+    _numba_settings.CACHE_DIR = others_folder
     return cast(Function, compiled)
 
 

@@ -18,7 +18,7 @@ _NOISE = np.random.default_rng(0).standard_normal((512, 512), np.float32)
 
 
 def pick(rng: Generator, items: Sequence[T]) -> T:
-    return items[rng.integers(len(items))]
+    return items[int(rng.integers(len(items)))]
 
 
 def log_uniform(rng: Generator, low: float, high: float) -> float:
@@ -44,7 +44,7 @@ def degrade(rng: Generator, crop: Array, strength: float = 1.0) -> Array:
         crop = cv2.blur(crop, (3, 1) if rng.random() < 0.5 else (1, 3))
     contrast = rng.uniform(0.3, 1) if rng.random() < 0.35 else rng.uniform(0.9, 1.2)
     curve = 255 * (_LEVELS ** log_uniform(rng, 0.6, 1.7) * contrast + (1 - contrast) * rng.random())
-    pixels = cv2.LUT(crop, curve.astype(np.float32))
+    pixels: Array = cv2.LUT(crop, curve.astype(np.float32))
     if shade < 0.3:
         pixels *= cv2.resize(rng.uniform(0.5, 1.25, (3, 3)).astype(np.float32), (size, size))
     if noise < 0.25:

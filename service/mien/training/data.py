@@ -12,7 +12,7 @@ import numpy as np
 
 from mien.errors import BadData
 from mien.geometry import Array
-from mien.imaging.decode import decode_grey
+from mien.imaging.decode import load_picture
 from mien.imaging.pyramid import Pyramid
 
 Split = Literal["train", "validation", "test"]
@@ -25,14 +25,33 @@ class Sample:
     name: str
     encoded: bytes
     faces: list[dict[str, Any]]
+    flipped: bool = False
 
     @cached_property
     def picture(self) -> Pyramid:
-        return Pyramid(decode_grey(self.encoded))
+        picture = load_picture(self.encoded)
+        return Pyramid(picture.pixels[:, ::-1].copy()) if self.flipped else picture
+
+    def mirrored(self) -> "Sample":
+        """The mirror image, with the labels that are not places."""
+        labels = {
+            name: value for name, value in self.face.items() if name not in ("box", "landmarks", "points", "view")
+        }
+        turned = {name: -labels[name] for name in ("yaw", "roll") if name in labels}
+        return Sample(self.name, self.encoded, [labels | turned], not self.flipped)
 
     @property
     def face(self) -> dict[str, Any]:
         return self.faces[0]
+
+    @property
+    def is_crop(self) -> bool:
+        return self.name.startswith(("fairface/", "ferplus/"))
+
+    @property
+    def years(self) -> float | None:
+        """The age, or the middle of its band."""
+        return sum(self.face["age_band"]) / 2 if "age_band" in self.face else self.face.get("age")
 
     @cached_property
     def landmarks(self) -> Array:

@@ -48,7 +48,9 @@ def make_puppets(rng: Generator, data: Data, portraits: list[Portrait], copies: 
         # Turning further hides part of the face; turning back would have to invent it.
         direction = np.sign(yaw + rng.normal(0, 4))
         turn = direction * rng.uniform(0, 1) * np.clip(_WIDEST_YAW - abs(yaw), 0, 40)
-        shut = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean() < 0.03 * eye_distance(shape)
+        shut = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean() < 0.03 * eye_distance(
+            shape
+        )
         blink = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.25 else 0
         gape = rng.uniform(0.1, 0.8) if shut and rng.random() < 0.3 else 0
         grey, moved = puppeteer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)

@@ -81,5 +81,7 @@ def _warp_mesh(grey: Array, source: Array, target: Array, depths: Array) -> Arra
     affine = back.astype(np.float32)[owners]
     where = columns * affine[..., 0, :] + rows * affine[..., 1, :] + affine[..., 2, :]
     # A pixel on the rim of a sliver would otherwise be read from far outside it.
-    where = where.clip(*(limit.astype(np.float32)[owners] for limit in (source[triangles].min(1), source[triangles].max(1))))
+    where = where.clip(
+        *(limit.astype(np.float32)[owners] for limit in (source[triangles].min(1), source[triangles].max(1)))
+    )
     return cv2.remap(grey, where[..., 0], where[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

@@ -10,6 +10,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
+from mien.analysis.finder import TIGHT_CROP_BOX
 from mien.detection.detector import STRIDES
 from mien.geometry import Array, apply, box_centres, compose, frame_side, invert, square_frame
 from mien.landmarks import face_boxes
@@ -22,8 +23,6 @@ _CROP = 128
 _BATCH = 64
 # The face sizes, in the network's pixels, that each grid answers for.
 _SIZES = (12, 40), (30, 120)
-# Where the face sits in a `fairface` crop, as shares of its side.
-_TIGHT_CROP_BOX = np.array([[0.12, 0.0, 0.76, 0.95]], np.float32)
 
 
 class DetectorNetwork(nn.Module):
@@ -40,7 +39,7 @@ class DetectorNetwork(nn.Module):
             parameter.data = torch.tensor([-4.0, 0, 0, 1, 1]) if "bias" in name else parameter.data * 0.1
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """(n, 1, height, width) grey levels about zero to, for each cell: logit, centre offset, log width and height."""
+        """(n, 1, height, width) grey levels about zero to, for each cell: logit, centre offset and log size."""
         fine = self.stages[0](self.stem(pixels).relu_())
         middle = self.stages[1](fine)
         coarse = self.stages[2](middle)
@@ -78,7 +77,7 @@ class Scenes:
             boxes = sample.boxes
         else:
             sample = pick(rng, self.tight)
-            boxes = _TIGHT_CROP_BOX * sample.picture.width
+            boxes = TIGHT_CROP_BOX * sample.picture.width
         return *_view(rng, sample, _round_face(rng, boxes[0]), boxes, one), False
 
 

@@ -42,7 +42,7 @@ class StartNetwork(nn.Module):
 class Crops:
     """Draws the three kinds of training crop."""
 
-    def __init__(self, data: Data, template: Array, detector: Path, rng: Generator) -> None:
+    def __init__(self, data: Data, template: Array, detector: Detector, rng: Generator) -> None:
         self.portraits = load_portraits(data, "train")
         self.puppets = make_puppets(rng, data, self.portraits, copies=2)
         self.scenes = data.load("train", "wider", "empty")
@@ -73,10 +73,10 @@ class Crops:
     @cached_property
     def false_alarms(self) -> list[tuple[Sample, Array]]:
         """Where the detector comes nearest to seeing a face in the background."""
-        detector, alarms = Detector(self.detector.read_bytes()), []
+        alarms = []
         for scene in progress(self.scenes, "Mining false alarms"):
             for min_face in 16, 26:
-                boxes = detector.detect(scene.picture, min_face, least_logit=-1.8)[:, :4]
+                boxes = self.detector.detect(scene.picture, min_face, least_logit=-1.8)[:, :4]
                 alarms += [(scene, box) for box in boxes[:20] if box[2] >= 16 and _faceless(scene, box)]
         return alarms
 
@@ -106,7 +106,7 @@ def _faceless(scene: Sample, box: Array) -> bool:
     return not ((shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)).any()
 
 
-def train_start_shape(data: Data, template: Array, detector: Path, schedule: Schedule, path: Path) -> None:
+def train_start_shape(data: Data, template: Array, detector: Detector, schedule: Schedule, path: Path) -> None:
     crops = Crops(data, template, detector, np.random.default_rng(schedule.seed))
     is_face = (torch.arange(_LABELLED + _BOXED + _BACKGROUND) < _LABELLED + _BOXED).float()
 

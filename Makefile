@@ -1,0 +1,37 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+
+.PHONY: run test lint benchmark
+
+run: .venv/.run
+	$(BIN)/mien serve
+
+test: .venv/.dev
+	$(BIN)/pytest
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+benchmark: .venv/.dev .peers/mediapipe/.installed
+	$(BIN)/python benchmarks/side_by_side.py
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/.run: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) --editable '.[dev]'
+	touch $@ .venv/.run
+
+# MediaPipe needs an older numpy and another OpenCV, so it gets an environment of its own.
+.peers/mediapipe/.installed:
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet mediapipe==0.10.21
+	touch $@

@@ -1,0 +1,26 @@
+"""Faces drawn from appearance coefficients (thesis 4.2.3)."""
+
+import cv2
+import numpy as np
+
+from mien.geometry import Array
+from mien.kernels.appearance import Appearance, locate
+
+_GREY, _CONTRAST = 128, 40
+
+
+def synthesise(model: Appearance, coefficients: Array) -> tuple[Array, Array]:
+    """The (landmarks, 2) shape, centred and of about unit norm, and the shape-free texture."""
+    amounts = coefficients * model.deviations
+    shape = model.mean_shape + amounts @ model.shape_basis / model.shape_weight
+    return shape.reshape(-1, 2), model.mean_texture + amounts @ model.texture_basis
+
+
+def render(model: Appearance, shape: Array, texture: Array, side: int) -> Array:
+    """A grey picture, `side` pixels square, with the texture spread over a shape given in its pixels."""
+    x, y = locate(shape.astype(np.float32).ravel(), model.corners, model.barycentric)
+    spacing = np.sqrt(cv2.contourArea(cv2.convexHull(shape.astype(np.float32))) / len(texture))
+    ticks = np.arange(side)
+    across, down = (np.exp(-0.5 * ((ticks[:, None] - places) / (0.45 * spacing)) ** 2) for places in (x, y))
+    levels = (down * texture) @ across.T / (down @ across.T + 1e-4)
+    return (_GREY + _CONTRAST * levels).clip(0, 255).astype(np.uint8)

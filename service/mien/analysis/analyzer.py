@@ -1,0 +1,82 @@
+"""The one core behind every interface."""
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+
+from mien.analysis.finder import spare_resolution, without_duplicates
+from mien.analysis.model import Model
+from mien.analysis.stream import Stream
+from mien.bundle import Bundle
+from mien.errors import BadOption, MienError
+from mien.geometry import square_frame
+from mien.imaging.decode import Source, load_picture
+from mien.options import ATTRIBUTES, Options, choice, parse, parse_options, several
+from mien.results import Face, Result, Size
+
+
+class Analyzer:
+    """Analyses pictures with one resident model. Any number of threads may share it.
+
+    `model` is a prebuilt model's name or a bundle's folder. `disable` names attributes that are never computed.
+    """
+
+    def __init__(self, model: str | Path = "default", device: str = "auto", disable: str | Iterable[str] = ()) -> None:
+        parsers = {"device": choice("auto", "cpu", "cuda"), "disable": several(*ATTRIBUTES)}
+        self._disabled = parse({"device": device, "disable": disable or ()}, parsers)["disable"]
+        if device == "cuda":
+            raise BadOption("This release has no CUDA back end. Use the device `cpu` or `auto`.")
+        self.model = Model(Bundle.find(model), self._disabled)
+
+    def options(self, given: Mapping[str, Any]) -> Options:
+        return parse_options(given, self.model.name, self._disabled)
+
+    def analyze(self, image: Source, **options: Any) -> Result:
+        """Every face in an RGB uint8 array, encoded bytes or a `pathlib.Path`. Raises MienError on bad input."""
+        return self.run(image, self.options(options))
+
+    def analyze_batch(self, images: Iterable[Source], **options: Any) -> list[Result | MienError]:
+        """A result for each image, in order. A bad image gets its error in its place."""
+        checked = self.options(options)
+        return [self.attempt(image, checked) for image in images]
+
+    def stream(self, /, fps: float = 25, **options: Any) -> Stream:
+        """Follows people through frames. `fps` is the clock for frames that bring no time of their own."""
+        return Stream(self.model, self.options(options), fps)
+
+    def attempt(self, image: Source, options: Options) -> Result | MienError:
+        try:
+            return self.run(image, options)
+        except MienError as error:
+            return error
+
+    def run(self, image: Source, options: Options) -> Result:
+        began, model = perf_counter(), self.model
+        picture = load_picture(image, partial(spare_resolution, options))
+        size, starts = Size(picture.width, picture.height), model.finder.find(picture, options)
+        truncated = len(starts.shapes) > options.max_faces
+        starts = starts.first(options.max_faces)
+        faces: list[Face] = []
+        if len(starts.shapes):
+            fits = model.fitter(picture, starts)
+            frames = model.finder.start.align(fits.shapes)
+            asked = [name for name in model.attributes if name in options.fields]
+            decisions = model.classifiers.decide(asked, picture, fits.features, frames)
+            if "pose" in options.fields:
+                decisions["pose"] = model.classifiers.angles(fits.features, frames)
+            per_face = [{name: rows[index] for name, rows in decisions.items()} for index in range(len(frames))]
+            faces = model.faces(size, fits, model.confidences(starts, fits), per_face, options)
+        return Result(size, model.name, faces, 1000 * (perf_counter() - began), truncated)
+
+    def warm_up(self) -> None:
+        """Compile or load every kernel, so that the first real picture is as quick as the rest."""
+        blank = np.zeros((64, 64), np.uint8)
+        self.analyze(blank, cropped=True)
+        without_duplicates(self.model.finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))
+        stream = self.stream(cropped=True)
+        stream.push(blank)
+        stream.push(blank)

@@ -1,0 +1,100 @@
+"""Decides where the faces in a picture are: from detections, a given box, or the picture as one crop."""
+
+import numpy as np
+
+from mien.aam.start import Starts, StartShape
+from mien.bundle import Bundle
+from mien.detection.detector import Detector, default_min_face
+from mien.errors import BadOption
+from mien.geometry import Array, frame_side, intersections
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.boxes import distinct
+from mien.landmarks import face_boxes
+from mien.options import Options
+
+# Where the face sits in a tight crop, as shares of its sides.
+TIGHT_CROP_BOX = np.array([[0.12, 0.0, 0.76, 0.95]], np.float32)
+
+_CHUNK = 32
+_SURE_LOGIT, _SURE_LOG_ERROR = 3.0, np.log(0.025)
+# A narrower face than this, in decoded pixels, is analysed less accurately.
+_FULL_DETAIL = 64
+
+
+def min_face(options: Options, width: int, height: int) -> float:
+    """The narrowest face that the options ask for."""
+    if options.box:
+        return options.box[2]
+    if options.cropped:
+        return max(min(width, height) / 6, 16, default_min_face(width, height))
+    return options.min_face or default_min_face(width, height)
+
+
+def spare_resolution(options: Options, width: int, height: int) -> float:
+    """How many times smaller a picture may be decoded with no loss to the faces asked for."""
+    return min_face(options, width, height) / _FULL_DETAIL
+
+
+def presence_evidence(detections: Array, starts: Starts) -> Array:
+    return np.column_stack([detections[:, 4], starts.face_logits, starts.log_errors])
+
+
+class Finder:
+    def __init__(self, bundle: Bundle) -> None:
+        self.detector = Detector(bundle.network("detector"))
+        self.start = StartShape(bundle)
+        self._presence = bundle.arrays("presence")
+
+    def find(self, picture: Pyramid, options: Options) -> Starts:
+        """The faces, largest first. Past `max_faces` it may stop, once it has found more than that."""
+        if options.box:
+            return self.in_box(picture, np.array([options.box], np.float32))
+        if options.cropped:
+            return self.in_crop(picture)
+        detections = self.detector.detect(picture, min_face(options, picture.width, picture.height))
+        return self.verify(picture, detections, options.max_faces)
+
+    def verify(self, picture: Pyramid, detections: Array, enough: int) -> Starts:
+        """The detections that hold a face, largest first."""
+        found = self.start.nothing
+        detections = detections[np.argsort(-detections[:, 2] * detections[:, 3])]
+        for first in range(0, len(detections), _CHUNK):
+            chunk = detections[first : first + _CHUNK]
+            starts = self.start(picture, self.start.frames(chunk))
+            real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"]
+            found = without_duplicates(found.joined(starts.select(real)))
+            if len(found.shapes) > enough:
+                break
+        return largest_first(found)
+
+    def in_box(self, picture: Pyramid, box: Array) -> Starts:
+        if not intersections(box, np.array([[0, 0, picture.width, picture.height]])).any():
+            raise BadOption(f"`box` lies outside the {picture.width}×{picture.height} image.")
+        return self.start(picture, self.start.frames(box))
+
+    def in_crop(self, picture: Pyramid) -> Starts:
+        """The one face of a crop. A loose crop needs the detector after all."""
+        starts = self.start(picture, self.start.frames(TIGHT_CROP_BOX * np.tile([picture.width, picture.height], 2)))
+        if starts.face_logits[0] > _SURE_LOGIT and starts.log_errors[0] < _SURE_LOG_ERROR:
+            return starts
+        detections = self.detector.detect(picture, min_face(Options(cropped=True), picture.width, picture.height))
+        if len(detections):
+            starts = starts.joined(self.start(picture, self.start.frames(detections[:4])))
+        merit = (
+            np.minimum(starts.face_logits, _SURE_LOGIT) - 3 * starts.log_errors + 4 * np.log(frame_side(starts.frames))
+        )
+        return starts.select([int(merit.argmax())])
+
+
+def without_duplicates(starts: Starts) -> Starts:
+    """Of starts that ended on one face, the one that expects the least error."""
+    if len(starts.shapes) < 2:
+        return starts
+    order = np.argsort(starts.log_errors)
+    return starts.select(order[distinct(face_boxes(starts.shapes[order]))])
+
+
+def largest_first(starts: Starts) -> Starts:
+    if len(starts.shapes) < 2:
+        return starts
+    return starts.select(np.argsort(-face_boxes(starts.shapes)[:, 2:].prod(1)))

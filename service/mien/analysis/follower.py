@@ -1,0 +1,68 @@
+"""Finds this frame's faces: each person is sought where they last were, and newcomers by a share of the detector."""
+
+import numpy as np
+
+from mien.aam.start import Starts
+from mien.analysis.finder import Finder, largest_first, min_face, without_duplicates
+from mien.analysis.sweep import Sweep
+from mien.analysis.track import Track
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.boxes import matches
+from mien.landmarks import face_boxes
+from mien.options import Options
+
+# A face that is in view, and that the detector saw lately, gets the benefit of the doubt. Any other must be plain to
+# see, or a track would stick to whatever background is a little like a face.
+_DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.5, 2.0
+_LATELY_S = 1.5
+_NEWCOMER_LOGIT = 0.5
+_LEAST_SIDE = 10
+
+
+class Follower:
+    def __init__(self, finder: Finder, options: Options) -> None:
+        self._finder, self._options = finder, options
+        self._size: tuple[int, int] | None = None
+
+    def find(self, picture: Pyramid, tracks: list[Track], clock: float, elapsed: float) -> Starts:
+        """The faces, largest first."""
+        if self._options.box or self._options.cropped:
+            return self._finder.find(picture, self._options)
+        size = picture.width, picture.height
+        if size != self._size:
+            return self._begin(picture, size, tracks)
+        found, owners = self._refit(picture, tracks, clock)
+        if scans := self._sweep.due(elapsed):
+            detections = self._finder.detector.run(picture, scans)
+            known = matches(detections, face_boxes(found.shapes))
+            for track, detected in zip(owners, np.any(known, 0), strict=True):
+                track.detected_at = clock if detected else track.detected_at
+            if len(unknown := detections[~known.any(1)]):
+                newcomers = self._finder.verify(picture, unknown, self._options.max_faces)
+                found = found.joined(newcomers.select(newcomers.face_logits > _NEWCOMER_LOGIT))
+        return largest_first(without_duplicates(found))
+
+    def _begin(self, picture: Pyramid, size: tuple[int, int], tracks: list[Track]) -> Starts:
+        """Search the whole of a first frame, or of the first at a new resolution."""
+        self._sweep = Sweep(*size, min_face(self._options, *size))
+        if self._size:
+            stretch = np.divide(size, self._size)
+            for track in tracks:
+                track.identity.frame[:, :2] *= stretch.prod() ** 0.5
+                track.identity.frame[:, 2] *= stretch
+                track.smoother = None
+        self._size = size
+        return self._finder.find(picture, self._options)
+
+    def _refit(self, picture: Pyramid, tracks: list[Track], clock: float) -> tuple[Starts, list[Track]]:
+        starts = self._finder.start(picture, np.array([track.identity.frame for track in tracks]))
+        kept = []
+        for index, (track, logit, frame) in enumerate(
+            zip(tracks, starts.face_logits, starts.frames.tolist(), strict=True)
+        ):
+            (cos, _, x), (sin, _, y) = frame
+            credible = track.identity.in_view and clock - track.detected_at < _LATELY_S
+            visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
+            if visible and logit > (_DOUBTFUL_LOGIT if credible else _PLAIN_LOGIT):
+                kept.append(index)
+        return starts if len(kept) == len(tracks) else starts.select(kept), [tracks[index] for index in kept]

@@ -1,0 +1,71 @@
+"""A resident model: every part of a bundle, loaded once and shared by all threads."""
+
+from collections.abc import Collection
+from typing import Any
+
+from mien.aam.fitter import Fits, Fitter, evidence
+from mien.aam.start import Starts
+from mien.analysis.finder import Finder
+from mien.bundle import Bundle
+from mien.classifiers.attributes import Classifiers
+from mien.classifiers.labels import sigmoid
+from mien.geometry import Array
+from mien.kernels.fit import DEFORMATION, EVALUATIONS, SIMILARITY
+from mien.kernels.svm import Svm, decide
+from mien.landmarks import LEFT_EYE, RIGHT_EYE, face_boxes
+from mien.options import ATTRIBUTES, Options
+from mien.results import Box, Eyes, Face, Fit, Size
+
+
+class Model:
+    def __init__(self, bundle: Bundle, disabled: Collection[str]) -> None:
+        self.bundle, self.name, self.device = bundle, bundle.name, "cpu"
+        self.attributes = [name for name in ATTRIBUTES if name not in disabled]
+        self.finder = Finder(bundle)
+        self.fitter = Fitter(bundle)
+        self.classifiers = Classifiers(bundle, self.attributes)
+        self._confidence = Svm(**bundle.arrays("confidence"))
+
+    def confidences(self, starts: Starts, fits: Fits) -> list[float]:
+        return [sigmoid(logit) for (logit,) in decide(self._confidence, evidence(starts, fits)).tolist()]
+
+    def faces(
+        self, size: Size, fits: Fits, confidences: list[float], decisions: list[dict[str, Array]], options: Options
+    ) -> list[Face]:
+        """The fitted faces with the parts asked for, given each one's SVM decisions."""
+        faces, fields, boxes = [], options.fields, face_boxes(fits.shapes).tolist()
+        for index, quality in enumerate(fits.quality.tolist()):
+            shape = fits.shapes[index]
+            parts: dict[str, Any] = {
+                "box": _clipped(boxes[index], size),
+                "confidence": confidences[index],
+                "landmarks": shape,
+                "coefficients": fits.coefficients[index],
+                "texture_similarity": quality[SIMILARITY],
+                "fit": Fit(options.optimizer, int(quality[EVALUATIONS]), quality[SIMILARITY], quality[DEFORMATION]),
+            }
+            for name, decision in decisions[index].items():
+                parts[name] = self.classifiers.readers[name](decision.tolist())
+            if "eyes" in fields:
+                parts["eyes"] = Eyes(shape[LEFT_EYE].mean(0), shape[RIGHT_EYE].mean(0))
+            faces.append(Face(**{name: part for name, part in parts.items() if name in fields}))
+        return faces
+
+    def describe(self) -> dict[str, Any]:
+        return {
+            "name": self.name,
+            "device": self.device,
+            "landmarks": len(self.finder.start.template),
+            "coefficients": len(self.fitter.appearance.deviations),
+            "triangles": self.bundle.arrays("mesh")["triangles"].tolist(),
+            "classifiers": list(self.classifiers.svms),
+            "accuracy": self.bundle.manifest.get("accuracy", {}),
+            "parts": self.bundle.manifest["parts"],
+        }
+
+
+def _clipped(box: list[float], size: Size) -> Box:
+    x, y, width, height = box
+    left, right = (round(min(max(edge, 0.0), size.width), 2) for edge in (x, x + width))
+    top, bottom = (round(min(max(edge, 0.0), size.height), 2) for edge in (y, y + height))
+    return Box(left, top, right - left, bottom - top)

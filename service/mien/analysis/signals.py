@@ -1,0 +1,71 @@
+"""What one person is doing: facing the camera, talking, blinking, nodding, shaking the head. Times are seconds."""
+
+import math
+from collections import deque
+
+from mien.analysis.strokes import Strokes
+from mien.results import Signals
+
+_FACING_YAW, _FACING_PITCH, _FACING_SLACK = 25, 20, 3
+
+# Lip gaps are shares of the face's height, from the bridge of the nose to the chin.
+_LIP_STROKE, _LIP_NOISE_PIXELS = 0.02, 0.6
+_TALK_HOLD_S = 0.3
+
+# An eye's opening is a share of its width.
+_EYE_SHUT, _EYE_SHUT_SHARE, _EYE_MEMORY_S = 0.13, 0.6, 5
+
+_NOD_DEGREES, _SHAKE_DEGREES, _GESTURE_S = 5, 8, 1.0
+
+
+class Behaviour:
+    def __init__(self) -> None:
+        self.signals = Signals(facing=False, talking=False, eyes_open=True)
+        self._lips = Strokes(slowest=0.25, pause=0.5)
+        self._pitch, self._yaw = Strokes(slowest=0.35, pause=0.35), Strokes(slowest=0.35, pause=0.35)
+        self._angles: deque[tuple[float, float, float]] = deque(maxlen=120)
+        self._reported: set[str] = set()
+        self._usual_eye = 0.0
+
+    def watch_face(
+        self, time: float, elapsed: float, yaw: float, pitch: float, eye: float, lips: float | None, height: float
+    ) -> None:
+        """Update `signals` from the angles, the eyes' opening, the lip gap if known, and the face's height."""
+        slack = _FACING_SLACK if self.signals.facing else 0
+        facing = abs(yaw) < _FACING_YAW + slack and abs(pitch) < _FACING_PITCH + slack
+
+        # A mouth that opens or smiles moves once; speech keeps reversing.
+        if lips is not None:
+            self._lips.update(time, lips, max(_LIP_STROKE, _LIP_NOISE_PIXELS / height))
+        talking = self._lips.count >= 2 and time - self._lips.moved_at <= _TALK_HOLD_S
+
+        eyes_open = eye > max(_EYE_SHUT, _EYE_SHUT_SHARE * self._usual_eye)
+        if eyes_open:
+            self._usual_eye += (eye - self._usual_eye) * (
+                1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1
+            )
+        self.signals = Signals(facing, talking, eyes_open)
+
+    def gestures(self, time: float, yaw: float, pitch: float) -> list[str]:
+        """A nod is down and up, or up and down. A shake takes three strokes, since a glance aside has two.
+
+        Each is reported once, however long it goes on.
+        """
+        self._angles.append((time, yaw, pitch))
+        found = []
+        for name, strokes, angle, least, needed in (
+            ("nod", self._pitch, pitch, _NOD_DEGREES, 2),
+            ("shake", self._yaw, yaw, _SHAKE_DEGREES, 3),
+        ):
+            began = strokes.update(time, angle, least)
+            if strokes.count < needed:
+                self._reported.discard(name)
+            elif began and name not in self._reported and self._main_gesture(time) == name:
+                self._reported.add(name)
+                found.append(name)
+        return found
+
+    def _main_gesture(self, time: float) -> str:
+        """Turning the head disturbs its pitch, and the reverse, so only the larger movement counts."""
+        _, yaws, pitches = zip(*(entry for entry in self._angles if time - entry[0] <= _GESTURE_S), strict=True)
+        return "nod" if max(pitches) - min(pitches) > max(yaws) - min(yaws) else "shake"

@@ -1,0 +1,55 @@
+"""Steadies one person's results: smooth landmarks and angles, and attributes that settle."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+
+from mien.geometry import Array
+from mien.kernels.tracking import steady_angles, steady_shape
+from mien.landmarks import PART_STARTS
+
+# What a fit wobbles by on a still face: shares of the frame's side, and degrees.
+_HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE = 0.006, 0.016, 2.5
+_RESTING_LAG_S = 0.25
+
+_LOOK_EVERY_S = 0.115
+_EXPRESSION_GAIN = 0.8
+# Gender and age are final after this many perfect looks, or more poor ones.
+_ENOUGH_LOOKS = 10
+
+
+class Smoother:
+    def __init__(self, shape: Array, angles: Array) -> None:
+        self.shape, self.angles = shape.copy(), angles.copy()
+
+    def update(self, shape: Array, angles: Array, side: float, elapsed: float) -> None:
+        resting = 1 - math.exp(-elapsed / _RESTING_LAG_S)
+        steady_shape(self.shape, shape, PART_STARTS, _HEAD_NOISE * side, _PART_NOISE * side, resting)
+        steady_angles(self.angles, angles, _ANGLE_NOISE, resting)
+
+
+class Impression:
+    """The running SVM decisions on a person's gender, age and expression."""
+
+    def __init__(self, attributes: Iterable[str]) -> None:
+        self.decisions: dict[str, Array] = {}
+        self._open = list(attributes)
+        self._looks = 0.0
+        self._looked_at = -math.inf
+
+    def wanted(self, time: float) -> list[str]:
+        """The attributes that are due for another look."""
+        return self._open if time - self._looked_at >= _LOOK_EVERY_S else []
+
+    def look(self, time: float, decisions: dict[str, Array], confidence: float, angles: Array, side: float) -> None:
+        """Take in a look. One at a large, well-fitted, frontal face counts most."""
+        weight = 1e-3 + confidence * math.exp(-((np.hypot(angles[0], angles[1]) / 30) ** 2)) * min(side / 64, 1)
+        self._looks += weight
+        fresh = time - self._looked_at > 4 * _LOOK_EVERY_S
+        for name in self._open:
+            share = weight / self._looks if name != "expression" else 1 if fresh else _EXPRESSION_GAIN
+            self.decisions[name] = (1 - share) * self.decisions.get(name, 0) + share * decisions[name]
+        self._looked_at = time
+        if self._looks >= _ENOUGH_LOOKS:
+            self._open = [name for name in self._open if name == "expression"]

@@ -1,0 +1,21 @@
+"""Spreads the detector's work over frames, so that no frame pays for all of it."""
+
+from itertools import cycle, islice
+
+from mien.detection.detector import Scan, plan_scans
+
+# Every part of the picture is looked at this often.
+_PERIOD_S = 0.4
+_STRIP_WIDTH = 224
+
+
+class Sweep:
+    def __init__(self, width: int, height: int, min_face: float) -> None:
+        scans = plan_scans(width, height, min_face, _STRIP_WIDTH)
+        self._count, self._scans, self._owed = len(scans), cycle(scans), 0.0
+
+    def due(self, elapsed: float) -> list[Scan]:
+        """The scans to run, now that `elapsed` more seconds have passed."""
+        self._owed += self._count * min(elapsed / _PERIOD_S, 1) + 1e-6
+        count, self._owed = divmod(self._owed, 1)
+        return list(islice(self._scans, int(count)))

@@ -1,0 +1,72 @@
+"""One person in a stream."""
+
+import math
+
+import numpy as np
+
+from mien.analysis.identity import Identity
+from mien.analysis.signals import Behaviour
+from mien.analysis.steady import Impression, Smoother
+from mien.geometry import Array
+from mien.kernels.tracking import spans
+from mien.landmarks import CHIN, LOWER_INNER_LIP, LOWER_LIDS, NOSE_BRIDGE, UPPER_INNER_LIP, UPPER_LIDS
+from mien.results import Face, Person
+
+# Pairs of landmarks, for the eyes' opening and width, the lip gap and the face's height.
+_SPANS = np.array(
+    [
+        np.column_stack([UPPER_LIDS, LOWER_LIDS]),
+        [(36, 39), (42, 45)] * 2,
+        np.column_stack([UPPER_INNER_LIP, LOWER_INNER_LIP])[[0, 1, 1, 2]],
+        [(NOSE_BRIDGE, CHIN)] * 4,
+    ]
+)
+# Lips and angles read from a worse fit than this are mostly noise.
+_TRUSTED = 0.5
+
+
+class Track:
+    def __init__(self, number: int, identity: Identity, attributes: list[str], clock: float) -> None:
+        self.number, self.identity = number, identity
+        self.person = Person(number, expression_s={} if "expression" in attributes else None)
+        self.impression = Impression(attributes)
+        self.behaviour = Behaviour()
+        self.smoother: Smoother | None = None
+        self.present = False  # between its `enter` and its `leave`
+        self.seen_at = self.detected_at = clock
+
+    @property
+    def side(self) -> float:
+        return math.hypot(*self.identity.frame[:, 0].tolist())
+
+    def follow(self, clock: float, shape: Array, angles: Array, confidence: float) -> tuple[Smoother, list[str]]:
+        """Take in this frame's fit. Returns the smoothed fit, and the types of the events that it completes."""
+        elapsed, events = clock - self.seen_at, [] if self.present else ["enter"]
+        if self.smoother is None:
+            self.smoother = Smoother(shape, angles)
+        self.smoother.update(shape, angles, self.side, elapsed)
+        self.seen_at, self.present, self.identity.in_view = clock, True, True
+
+        yaw, pitch, _ = self.smoother.angles.tolist()
+        opening, width, lips, height = (span + 1e-6 for span in spans(shape, _SPANS).tolist())
+        trusted = confidence > _TRUSTED
+        self.behaviour.watch_face(
+            clock, elapsed, yaw, pitch, opening / width, lips / height if trusted else None, height
+        )
+        if trusted:
+            events += self.behaviour.gestures(clock, yaw, pitch)
+        return self.smoother, events
+
+    def lose(self) -> None:
+        self.identity.in_view, self.smoother = False, None
+
+    def tally(self, face: Face, events: list[str], seconds: float) -> None:
+        person, signals = self.person, self.behaviour.signals
+        person.present_s += seconds
+        person.facing_s += seconds * signals.facing
+        person.talking_s += seconds * signals.talking
+        person.nods += "nod" in events
+        person.shakes += "shake" in events
+        person.gender, person.age = face.gender, face.age
+        if face.expression and person.expression_s is not None:
+            person.expression_s[face.expression.label] = person.expression_s.get(face.expression.label, 0) + seconds

@@ -1,0 +1,99 @@
+"""Getting images out of request bodies, in memory only."""
+
+import asyncio
+import base64
+from typing import Any
+
+import orjson
+from fastapi import Request
+from python_multipart import FormParser
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File, parse_options_header
+
+from mien.errors import MalformedRequest, TooLarge, TooSlow
+from mien.imaging.decode import is_image
+from mien.settings import Settings
+
+_FROM_URL_SAFE = str.maketrans("-_", "+/", " \t\r\n=")
+_SPARE_PARTS = 16
+
+
+async def read_body(request: Request, settings: Settings) -> bytes:
+    too_large = f"The request is over {settings.max_bytes:,} bytes. Send a smaller image, or fewer at once."
+    if int(request.headers.get("content-length", 0)) > settings.max_bytes:
+        raise TooLarge(too_large)
+    chunks, size = [], 0
+    try:
+        async with asyncio.timeout(settings.upload_seconds):
+            async for chunk in request.stream():
+                size += len(chunk)
+                if size > settings.max_bytes:
+                    raise TooLarge(too_large)
+                chunks.append(chunk)
+    except TimeoutError:
+        raise TooSlow(f"The upload took over {settings.upload_seconds:g} s. Send a smaller image.") from None
+    return b"".join(chunks)
+
+
+def one_image(body: bytes, content_type: str) -> bytes:
+    """The image in a raw, multipart or JSON body. The bytes decide before the content type does."""
+    if is_image(body):
+        return body
+    if content_type.lower().startswith("multipart/"):
+        first, *others = uploaded_files(body, content_type, 1 + _SPARE_PARTS)
+        if others:
+            raise MalformedRequest("This route takes one `file`. Send several to /v1/analyze/batch.")
+        return first
+    if "json" in content_type.lower() or body[:64].lstrip().startswith(b"{"):
+        return from_base64(json_object(body).get("image"))
+    return body
+
+
+def uploaded_files(body: bytes, content_type: str, most: int) -> list[bytes]:
+    """The multipart parts named `file`, in order."""
+    files: list[bytes] = []
+    ended, parts = [], 0
+
+    def keep(part: Field | File) -> None:
+        nonlocal parts
+        parts += 1
+        if part.field_name == b"file":
+            files.append(part.value or b"" if isinstance(part, Field) else part.file_object.getvalue())  # type: ignore[union-attr]
+        if len(files) > most or parts > most + _SPARE_PARTS:
+            raise TooLarge(f"The request has too many parts. Send at most {most} files at once.")
+
+    boundary = parse_options_header(content_type)[1].get(b"boundary")
+    try:
+        # Past MAX_MEMORY_FILE_SIZE the parser would write a part to disk.
+        config = {"MAX_MEMORY_FILE_SIZE": len(body)}
+        parser = FormParser("multipart/form-data", keep, keep, lambda: ended.append(True), boundary, config=config)
+        parser.write(body)
+    except FormParserError as error:
+        raise MalformedRequest(f"The body is not multipart/form-data ({error}). Send parts named `file`.") from None
+    if not ended:
+        raise MalformedRequest("The multipart body is cut short. Send the whole request again.")
+    if not files:
+        raise MalformedRequest("The form has no part named `file`. Send each image under that name.")
+    return files
+
+
+def json_object(text: bytes | str) -> dict[str, Any]:
+    try:
+        document = orjson.loads(text)
+    except orjson.JSONDecodeError as error:
+        raise MalformedRequest(f"The JSON is malformed: {error}.") from None
+    if not isinstance(document, dict):
+        raise MalformedRequest("The JSON must be an object.")
+    return document
+
+
+def from_base64(text: Any) -> bytes:
+    """Plain or URL-safe base64, with or without line breaks, padding or a data URI's head."""
+    remedy = '"image" must hold the picture as base64 or a data URI. Paths and URLs are never read.'
+    if not isinstance(text, str):
+        raise MalformedRequest(remedy)
+    digits = (text.partition(",")[2] if text.startswith("data:") else text).translate(_FROM_URL_SAFE)
+    try:
+        return base64.b64decode(digits + "=" * (-len(digits) % 4), validate=True)
+    except ValueError:
+        raise MalformedRequest(remedy) from None

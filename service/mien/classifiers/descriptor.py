@@ -1,0 +1,23 @@
+"""The learned descriptor: what a small network sees in an aligned face."""
+
+from mien.bundle import Bundle
+from mien.geometry import Array, compose, square_frame
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.network import Network
+
+CROP = 64
+
+# No more than the tight training crops show, so that a face looks the same in a full photo.
+_VIEW = square_frame(0, -0.055, 0.85)
+
+
+def descriptor_frames(face_frames: Array) -> Array:
+    return compose(face_frames, _VIEW)
+
+
+class Descriptor:
+    def __init__(self, bundle: Bundle) -> None:
+        self._network = Network(bundle.network("descriptor"))
+
+    def __call__(self, picture: Pyramid, face_frames: Array) -> Array:
+        return self._network(picture.crops(descriptor_frames(face_frames), CROP))[0]

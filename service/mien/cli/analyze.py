@@ -1,0 +1,45 @@
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from mien.cli.flags import Device, Disable, Model
+
+
+class Format(StrEnum):
+    jsonl = "jsonl"
+    csv = "csv"
+
+
+def analyze(
+    sources: Annotated[list[str], Argument(help="Images, videos, folders of them, or a camera's number.")],
+    format: Annotated[Format, Option(help="What to write to standard output.")] = Format.jsonl,
+    save: Annotated[
+        Path | None, Option(help="A folder for annotated pictures and videos, summaries and timelines.")
+    ] = None,
+    fields: Annotated[str | None, Option(help="Comma-separated parts of a face to return.")] = None,
+    max_faces: Annotated[int | None, Option(help="[default: 64]")] = None,
+    min_face: Annotated[float | None, Option(help="The narrowest face to look for, in pixels.")] = None,
+    box: Annotated[str | None, Option(help="x,y,width,height: skip detection, and fit this region.")] = None,
+    cropped: Annotated[bool, Option("--cropped", help="Each image is one face crop.")] = False,
+    detector: str = "network",
+    optimizer: str = "simplex",
+    model: Model = "default",
+    device: Device = "auto",
+    disable: Disable = "",
+) -> None:
+    """Analyse images, folders, videos or a camera. A bad file is reported, and the rest are done."""
+    from mien.analysis.analyzer import Analyzer
+    from mien.cli.files.job import Job
+    from mien.cli.files.sources import expand
+    from mien.cli.files.tables import CsvTable, JsonLines
+
+    analyzer = Analyzer(model, device, disable)
+    given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
+    options = analyzer.options(given | {"detector": detector, "optimizer": optimizer})
+    table = CsvTable(sys.stdout, options.fields, analyzer.model) if format == Format.csv else JsonLines(sys.stdout)
+    job = Job(analyzer, options, table, save)
+    job.run(expand(sources))
+    raise Exit(1 if job.failed else 0)

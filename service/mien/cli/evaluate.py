@@ -1,0 +1,29 @@
+from typing import Annotated
+
+from typer import Option
+
+from mien.cli.flags import DEFAULT_DATA, DataFolder, Model
+
+
+def evaluate(
+    model: Model = "default",
+    data: DataFolder = DEFAULT_DATA,
+    validation: Annotated[bool, Option("--validation", help="Use the validation split, for tuning.")] = False,
+    record: Annotated[bool, Option("--record", help="Write the test figures into the bundle's manifest.")] = False,
+) -> None:
+    """Measure the whole pipeline on the test splits, and print the figures as JSON."""
+    import json
+
+    from mien.analysis.analyzer import Analyzer
+    from mien.errors import BadOption
+    from mien.training.data import Data
+    from mien.training.evaluation import Evaluation
+
+    if record and validation:
+        raise BadOption("Only test figures are recorded. Leave out --validation or --record.")
+    analyzer = Analyzer(model)
+    figures = Evaluation(analyzer, Data(data), "validation" if validation else "test").run()
+    print(json.dumps(figures, indent=2))
+    if record:
+        analyzer.model.bundle.manifest["accuracy"] = figures
+        analyzer.model.bundle.save_manifest()

@@ -1,0 +1,1 @@
+"""How `mien analyze` gets from files to tables and pictures."""

@@ -1,0 +1,38 @@
+"""Matrix-vector products. numba's own need scipy's BLAS, whose threads and start-up time buy nothing at this size."""
+
+import numpy as np
+
+from mien.geometry import Array
+from mien.kernels.compile import kernel
+
+
+@kernel
+def dot(a: Array, b: Array) -> np.float32:
+    total = np.float32(0)
+    for index in range(len(a)):
+        total += a[index] * b[index]
+    return total
+
+
+@kernel
+def project(basis: Array, vector: Array) -> Array:
+    """`basis @ vector`"""
+    result = np.empty(len(basis), np.float32)
+    for row in range(len(basis)):
+        result[row] = dot(basis[row], vector)
+    return result
+
+
+@kernel
+def add_combination(target: Array, amounts: Array, basis: Array) -> None:
+    """`target += amounts @ basis`"""
+    whole = len(amounts) - len(amounts) % 4
+    for row in range(0, whole, 4):  # four rows at once save most of the loads and stores of `target`
+        p, q, r, s = amounts[row], amounts[row + 1], amounts[row + 2], amounts[row + 3]
+        first, second, third, fourth = basis[row], basis[row + 1], basis[row + 2], basis[row + 3]
+        for index in range(len(target)):
+            target[index] += p * first[index] + q * second[index] + r * third[index] + s * fourth[index]
+    for row in range(whole, len(amounts)):
+        amount, direction = amounts[row], basis[row]
+        for index in range(len(target)):
+            target[index] += amount * direction[index]

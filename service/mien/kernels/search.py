@@ -1,0 +1,79 @@
+"""The appearance search: Nelder-Mead over the pose and the leading appearance coefficients."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.geometry import Array
+from mien.kernels.appearance import locate, normalise, pack, sample, warp
+from mien.kernels.compile import kernel
+from mien.kernels.linear import add_combination, dot, project
+from mien.kernels.simplex import nelder_mead
+
+
+class Search(NamedTuple):
+    """The search looks at a few hundred pixels. A unit step along an axis is a typical error of the start."""
+
+    corners: Array  # (pixels, 3)
+    barycentric: Array  # (pixels, 3)
+    mean_texture: Array  # (pixels,)
+    texture_basis: Array  # (modes, pixels) orthonormal over these pixels
+    shape_moves: Array  # (axes, 2 × landmarks) in patch pixels
+    pixel_moves: Array  # (axes, 3 × pixels) what a step does to the pixels' x, their y and their synthesised grey
+    simplex: Array  # (axes + 1, axes) the first one
+    settings: Array  # the weight of the start against the picture, the evaluation budget, the tolerance
+    most_deformation: Array  # (1,) a fit whose shape is more deformed than this has diverged
+
+
+@kernel
+def halve(patch: Array) -> Array:
+    """The search looks at a half-size patch: its few pixels would see a sharper one as noise."""
+    half = np.empty((len(patch) // 2, len(patch) // 2), np.uint8)
+    for row in range(len(half)):
+        upper, lower, target = patch[2 * row], patch[2 * row + 1], half[row]
+        for x in range(len(target)):
+            target[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
+    return half
+
+
+@kernel
+def _mismatch(steps: Array, context: tuple[Array, Array, Array, Array, Array, Array, float]) -> float:
+    """The log of what the synthesis leaves unexplained at any brightness and contrast, plus a pull to the start."""
+    quads, start, pixel_moves, moved, fetched, seen, pull = context
+    count = len(seen)
+    for index in range(len(moved)):
+        moved[index] = start[index]
+    add_combination(moved, steps, pixel_moves)
+    sample(quads, moved[:count], moved[count : 2 * count], fetched, seen)
+    synthesis = moved[2 * count :]
+    a = b = aa = bb = ab = np.float32(0)
+    for pixel in range(count):
+        grey, model = seen[pixel] - np.float32(128), synthesis[pixel]
+        a, b, aa, bb, ab = a + grey, b + model, aa + grey * grey, bb + model * model, ab + grey * model
+    correlation = (ab - a * b / count) / np.sqrt((aa - a * a / count + count) * (bb - b * b / count))
+    return np.log(1.001 - correlation) + pull * dot(steps, steps)
+
+
+@kernel
+def search(model: Search, patch: Array, shape: Array) -> int:
+    """Move `shape` to where the picture best matches the synthesis, and return the number of evaluations.
+
+    The search adds to the shape, so whatever of it the model cannot express is kept.
+    """
+    count, quads, halved = len(model.corners), pack(halve(patch)), np.empty_like(shape)
+    for index in range(len(shape)):
+        halved[index] = (shape[index] - 0.5) / 2
+    places = locate(halved, model.corners, model.barycentric)
+    seen = warp(quads, halved, model.corners, model.barycentric)
+    normalise(seen)
+    start = np.empty(3 * count, np.float32)
+    for pixel in range(count):
+        start[pixel], start[count + pixel] = places[0, pixel], places[1, pixel]
+        start[2 * count + pixel] = model.mean_texture[pixel]
+        seen[pixel] -= model.mean_texture[pixel]
+    add_combination(start[2 * count :], project(model.texture_basis, seen), model.texture_basis)
+    pull, budget, tolerance = model.settings[0], int(model.settings[1]), model.settings[2]
+    context = quads, start, model.pixel_moves, np.empty_like(start), np.empty(count, np.uint32), seen, pull
+    steps, _, evaluations = nelder_mead(_mismatch, context, model.simplex.copy(), budget, tolerance)
+    add_combination(shape, steps, model.shape_moves)
+    return evaluations

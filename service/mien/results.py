@@ -1,0 +1,160 @@
+"""What an analysis returns. A part that was not asked for is None, and is left out of `to_dict`."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mien.geometry import Array
+
+# Decimal places in JSON, where they are not 4.
+_DECIMALS = {"landmarks": 2, "box": 2, "eyes": 2, "coefficients": 3, "elapsed_ms": 2}
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Pose(NamedTuple):
+    yaw: float
+    pitch: float
+    roll: float
+    label: str
+    probability: float
+
+
+class Gender(NamedTuple):
+    label: str
+    probability: float
+
+
+class Age(NamedTuple):
+    years: float
+    label: str
+    probability: float
+
+
+class Expression(NamedTuple):
+    label: str
+    probability: float
+    scores: dict[str, float]
+
+
+class Eyes(NamedTuple):
+    """The centres of the eyes on the image's left and right."""
+
+    left: Array
+    right: Array
+
+
+class Fit(NamedTuple):
+    optimizer: str
+    evaluations: int
+    texture_similarity: float
+    shape_deformation: float
+
+
+class Signals(NamedTuple):
+    facing: bool
+    talking: bool
+    eyes_open: bool
+
+
+class Event(NamedTuple):
+    type: str
+    track: int
+    time: float
+
+
+class _Record:
+    def to_dict(self) -> dict[str, Any]:
+        return _plain_parts(vars(self), 4)
+
+
+@dataclass
+class Face(_Record):
+    track: int | None = None
+    box: Box | None = None
+    confidence: float | None = None
+    landmarks: Array | None = None
+    coefficients: Array | None = None
+    texture_similarity: float | None = None
+    pose: Pose | None = None
+    gender: Gender | None = None
+    age: Age | None = None
+    expression: Expression | None = None
+    eyes: Eyes | None = None
+    fit: Fit | None = None
+    signals: Signals | None = None
+
+
+@dataclass
+class Result(_Record):
+    image: Size
+    model: str
+    faces: list[Face]
+    elapsed_ms: float
+    truncated: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        parts = super().to_dict()
+        if not self.truncated:
+            del parts["truncated"]
+        return parts
+
+
+@dataclass(kw_only=True)
+class FrameResult(Result):
+    frame: int
+    time: float
+    dropped: int = 0
+    events: list[Event]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": "result"} | super().to_dict()
+
+
+@dataclass
+class Person(_Record):
+    track: int
+    present_s: float = 0.0
+    facing_s: float = 0.0
+    talking_s: float = 0.0
+    nods: int = 0
+    shakes: int = 0
+    expression_s: dict[str, float] | None = None
+    gender: Gender | None = None
+    age: Age | None = None
+
+
+@dataclass
+class Summary(_Record):
+    duration_s: float
+    people: list[Person] = field(default_factory=list)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": "summary"} | super().to_dict()
+
+
+def _plain_parts(parts: dict[str, Any], decimals: int) -> dict[str, Any]:
+    return {name: _plain(part, _DECIMALS.get(name, decimals)) for name, part in parts.items() if part is not None}
+
+
+def _plain(value: Any, decimals: int) -> Any:
+    if isinstance(value, float):
+        return round(value, decimals)
+    if isinstance(value, (str, int)):
+        return value
+    if isinstance(value, np.ndarray):
+        return value.astype(float).round(decimals).tolist()
+    if isinstance(value, list):
+        return [item.to_dict() if isinstance(item, _Record) else _plain(item, decimals) for item in value]
+    return _plain_parts(value if isinstance(value, dict) else value._asdict(), decimals)

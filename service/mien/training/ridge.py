@@ -1,0 +1,56 @@
+"""Trains the ridge stages that refine the start shape."""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import linalg
+
+from mien.geometry import Array
+from mien.kernels.gradients import Ridge, orientation_maps, point_features
+from mien.training.progress import progress
+from mien.training.views import Views
+
+_POINTS = np.r_[
+    0:17:2, 17, 19, 21, 22, 24, 26, 28, 30, 31, 33, 35, 36, 37, 39, 40, 42, 44, 45, 47, 48, 50, 52, 54, 57, 62, 66
+]
+_SPACINGS = 6.0, 3.5
+_MOVES = 48
+_PENALTY = 0.004
+# The network knows its training faces better than new ones, so other faces' errors are added to its own.
+_BORROWED_ERROR = 0.6
+# In patch pixels. Faces that are further off are lost anyway, and would dominate a least-squares fit.
+_OUTLIER = 2.5
+
+
+def histograms(patches: Array, shapes: Array, points: Array, spacing: float) -> Array:
+    pairs = progress(list(zip(patches, shapes, strict=True)), "Gradient histograms")
+    return np.stack([point_features(orientation_maps(patch), shape, points, spacing) for patch, shape in pairs])
+
+
+def train_ridge(rng: Generator, views: Views) -> Ridge:
+    errors = views.starts - views.truths
+    shapes = views.starts + _BORROWED_ERROR * rng.permutation(errors * _inlier_weights(errors) ** 2)
+    stages = []
+    for spacing in _SPACINGS:
+        features = histograms(views.patches, shapes, _POINTS, spacing)
+        weights, offsets, moves = _reduced_rank_ridge(features, views.truths - shapes)
+        shapes = shapes + features @ weights.T @ moves + offsets
+        stages.append((weights, offsets, moves))
+    weights, offsets, moves = (np.stack(part).astype(np.float32) for part in zip(*stages, strict=True))
+    return Ridge(_POINTS, np.array(_SPACINGS, np.float32), weights, offsets, moves)
+
+
+def _inlier_weights(errors: Array) -> Array:
+    return np.sqrt(_OUTLIER / np.maximum(errors.std(1, keepdims=True), _OUTLIER))
+
+
+def _reduced_rank_ridge(features: Array, targets: Array) -> tuple[Array, Array, Array]:
+    """`targets ≈ features @ weights.T @ moves + offsets`. The low rank makes a stage three times cheaper."""
+    importance = _inlier_weights(targets) ** 2
+    mean, mean_target = features.mean(0), np.average(targets, 0, importance[:, 0])
+    centred = (features - mean) * importance
+    gram = centred.T @ centred
+    cross = centred.T @ ((targets - mean_target) * importance)
+    full = linalg.solve(gram + _PENALTY * len(features) * np.eye(len(gram), dtype=np.float32), cross, assume_a="pos")
+    moves = np.linalg.eigh(full.T @ gram @ full)[1][:, -_MOVES:].T
+    weights = moves @ full.T
+    return weights, mean_target - mean @ weights.T @ moves, moves

@@ -1,0 +1,27 @@
+import pytest
+from hypothesis import settings
+from mien import Analyzer
+from support import portrait, running_server
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def analyzer():
+    analyzer = Analyzer()
+    analyzer.warm_up()
+    return analyzer
+
+
+@pytest.fixture(scope="session")
+def face(analyzer):
+    """What the library finds in the plain portrait."""
+    (face,) = analyzer.analyze(portrait()).faces
+    return face
+
+
+@pytest.fixture(scope="session")
+def server(analyzer):
+    with running_server() as server:
+        yield server

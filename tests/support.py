@@ -1,0 +1,93 @@
+"""Pictures and servers for the tests."""
+
+import io
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import httpx
+import numpy as np
+import pytest
+from PIL import Image
+from skimage.data import astronaut
+from websockets.sync.client import connect
+
+SHARED = Path(__file__).parents[2] / "shared"
+MIEN = [sys.executable, "-m", "mien"]
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data sets in ../shared")
+
+
+@cache
+def portrait():
+    """A 320×288 picture of one smiling woman who faces the camera."""
+    pixels = astronaut()[:288, 70:390].copy()
+    pixels.flags.writeable = False
+    return pixels
+
+
+def encode(pixels, format="JPEG", **options):
+    buffer = io.BytesIO()
+    image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
+    image.save(buffer, format, **({"quality": 95} if format in ("JPEG", "WEBP", "AVIF") else {}) | options)
+    return buffer.getvalue()
+
+
+def placed(pixels, x=0, y=0, degrees=0, scale=1, size=(640, 480), onto=None):
+    """A picture on a grey canvas, turned clockwise about its centre, which lies (x, y) from the canvas's."""
+    centre = np.array(pixels.shape[1::-1]) / 2
+    matrix = cv2.getRotationMatrix2D(centre, -degrees, scale)
+    matrix[:, 2] += np.array(size) / 2 - centre + (x, y)
+    canvas = np.full((size[1], size[0], 3), 110, np.uint8) if onto is None else onto.copy()
+    return cv2.warpAffine(pixels, matrix, size, canvas, borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def mien(*arguments, **options):
+    return subprocess.run([*MIEN, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+
+
+class Server(NamedTuple):
+    http: httpx.Client
+    port: int
+    log: Path
+
+    def stream(self, query="", **options):
+        return connect(f"ws://127.0.0.1:{self.port}/v1/stream?{query}", proxy=None, **options)
+
+
+@contextmanager
+def running_server(*flags, **variables):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [*MIEN, "serve", "--port", str(port), "--workers", "2", *map(str, flags)]
+    with (
+        tempfile.NamedTemporaryFile() as log,
+        subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log) as process,
+        httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
+    ):
+        try:
+            eventually(lambda: process.poll() is not None or http.get("/readyz").is_success, seconds=300)
+            assert process.poll() is None, Path(log.name).read_text()
+            yield Server(http, port, Path(log.name))
+        finally:
+            process.terminate()
+        process.wait()
+        assert "Traceback" not in Path(log.name).read_text()
+
+
+def eventually(condition, seconds=30):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if condition():
+                return
+        time.sleep(0.05)
+    raise AssertionError("The condition never held.")

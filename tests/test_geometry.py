@@ -1,0 +1,55 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mien.detection.detector import plan_scans
+from mien.geometry import Aligner, apply, compose, frame_degrees, frame_side, invert, overlaps, square_frame
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.frames import into_patch, out_of_patch
+
+POINTS = np.random.default_rng(0).uniform(-0.5, 0.5, (9, 2)).astype(np.float32)
+
+places = st.floats(-500, 500)
+frames = st.builds(square_frame, places, places, st.floats(10, 500), st.floats(-179, 179))
+
+
+@given(frames)
+def test_a_frame_is_recovered_from_the_points_it_maps(frame):
+    assert Aligner(POINTS)(apply(frame, POINTS)) == pytest.approx(frame, abs=0.01)
+    assert apply(compose(invert(frame), frame), POINTS) == pytest.approx(POINTS, abs=1e-3)
+    assert square_frame(*frame[:, 2], frame_side(frame), frame_degrees(frame)) == pytest.approx(frame, abs=0.01)
+
+
+@given(frames)
+def test_shapes_survive_the_way_into_a_patch_and_back(frame):
+    shape, back = apply(frame, POINTS), np.empty_like(POINTS)
+    flat = into_patch(frame, shape, 128)
+    out_of_patch(frame, flat, 128, back)
+    assert flat == pytest.approx((POINTS.ravel() + 0.5) * 128 - 0.5, abs=0.01)
+    assert back == pytest.approx(shape, abs=0.01)
+
+
+@given(st.floats(20, 400), st.floats(-180, 180))
+def test_a_crop_shows_the_right_place_at_every_level(side, degrees):
+    rows, columns = np.indices((801, 801))
+    blob = 250 * np.exp(-((columns - 402.3) ** 2 + (rows - 397.1) ** 2) / (side / 9) ** 2)
+    frame = square_frame(400, 400, side, degrees)
+    crop = Pyramid(blob.round().astype(np.uint8)).crop(frame, 32).astype(float)
+    centre = (np.indices(crop.shape)[::-1] * crop).sum((1, 2)) / crop.sum()
+    assert apply(frame, (centre[None] + 0.5) / 32 - 0.5)[0] == pytest.approx([402.3, 397.1], abs=0.15)
+
+
+def test_overlap_is_shared_area_over_joint_area():
+    boxes = np.array([[0, 0, 2, 2], [1, 0, 2, 2], [5, 5, 1, 1]])
+    assert overlaps(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0])
+
+
+@given(st.integers(1, 6000), st.integers(1, 6000), st.floats(16, 300), st.sampled_from([224, 1024]))
+def test_scans_cover_the_picture_at_every_face_size(width, height, min_face, strip):
+    scans = plan_scans(width, height, min_face, strip)
+    for scale in {scan.scale for scan in scans}:
+        strips = [scan for scan in scans if scan.scale == scale]
+        assert strips[0].left == 0
+        assert strips[-1].right >= round(width * scale)
+        assert all(a.right - b.left >= 64 for a, b in zip(strips[:-1], strips[1:], strict=True))  # noqa: RUF007
+    assert min(width, height) * scans[-1].scale <= 64
