@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 
-.PHONY: run test lint benchmark
+.PHONY: run test test-cuda lint benchmark
 
 run: .venv/.run
 	$(BIN)/mien serve
 
 test: .venv/.dev
 	$(BIN)/pytest
+
+test-cuda: .venv/.dev
+	$(BIN)/pytest tests/cuda tests/api/test_device.py
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -57,6 +57,10 @@ class Busy(MienError):
     code, status = "busy", 503
 
 
+class DeviceError(MienError):
+    code, status = "device_error", 503
+
+
 class BadBundle(MienError):
     code = "bad_bundle"
 

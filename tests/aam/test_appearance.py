@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mien.aam.fitter import PATCH
 from mien.aam.shape import align_all, procrustes_mean
 from mien.aam.synthesis import render, synthesise
 from mien.geometry import apply, square_frame
 from mien.kernels.appearance import deformation, encode, locate, pack, to_tangent_space, warp
+from mien.kernels.fit import PATCH
 from mien.kernels.search import search
 from support import portrait
 

@@ -9,13 +9,10 @@ from mien.bundle import Bundle
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.appearance import Appearance
-from mien.kernels.fit import EVALUATIONS, Signing, fit_patches
+from mien.kernels.backend import CPU, Backend
+from mien.kernels.fit import EVALUATIONS, PATCH, FitModel, Signing
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
-
-PATCH = 128
-
-_UNSIGNED = Signing(np.empty((0, 0), np.float32), np.empty(0, np.float32))
 
 
 class Fits(NamedTuple):
@@ -29,18 +26,21 @@ class Fits(NamedTuple):
         return self.features[:, 2 * self.shapes.shape[1] :]
 
 
+def load_fit_model(bundle: Bundle) -> FitModel:
+    ridge, appearance, search, signing = map(bundle.arrays, ("ridge", "appearance", "search", "signing"))
+    return FitModel(Ridge(**ridge), Appearance(**appearance), Search(**search), Signing(**signing))
+
+
 class Fitter:
-    def __init__(self, bundle: Bundle) -> None:
-        self.ridge = Ridge(**bundle.arrays("ridge"))
-        self.appearance = Appearance(**bundle.arrays("appearance"))
-        self.search = Search(**bundle.arrays("search"))
-        self.signing = Signing(**bundle.arrays("signing"))
+    def __init__(self, bundle: Bundle, backend: Backend = CPU, searching: bool = True) -> None:
+        model = load_fit_model(bundle)
+        self.appearance, self.search = model.appearance, model.plan
+        if not searching:
+            model = model._replace(plan=model.plan._replace(settings=0 * model.plan.settings))
+        self._fit = backend.fitter(model)
 
     def __call__(self, picture: Pyramid, starts: Starts, sign: bool = False) -> Fits:
-        patches, signing = picture.crops(starts.frames, PATCH), self.signing if sign else _UNSIGNED
-        return Fits(
-            *fit_patches(self.ridge, self.appearance, self.search, signing, patches, starts.frames, starts.shapes)
-        )
+        return Fits(*self._fit(picture.crops(starts.frames, PATCH), starts.frames, starts.shapes, sign))
 
 
 def evidence(starts: Starts, fits: Fits) -> Array:

@@ -7,8 +7,8 @@ import numpy as np
 from mien.bundle import Bundle
 from mien.geometry import Aligner, Array, box_centres
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.backend import CPU, Backend
 from mien.kernels.frames import follow
-from mien.kernels.network import Network
 from mien.landmarks import face_boxes
 
 CROP = 64
@@ -47,8 +47,8 @@ def box_frames(boxes: Array, template_box: Array) -> Array:
 
 
 class StartShape:
-    def __init__(self, bundle: Bundle) -> None:
-        self._network = Network(bundle.network("start"))
+    def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
+        self._network = backend.network(bundle.network("start"))
         self.template = bundle.arrays("template")["points"]
         self.align = Aligner(self.template)
         self._template_box = face_boxes(self.template)

@@ -24,3 +24,9 @@ def render(model: Appearance, shape: Array, texture: Array, side: int) -> Array:
     across, down = (np.exp(-0.5 * ((ticks[:, None] - places) / (0.45 * spacing)) ** 2) for places in (x, y))
     levels = (down * texture) @ across.T / (down @ across.T + 1e-4)
     return (_GREY + _CONTRAST * levels).clip(0, 255).astype(np.uint8)
+
+
+def mean_face(model: Appearance, side: int, width: float) -> Array:
+    """The mean face, `width` pixels wide, in the middle of a square grey picture."""
+    shape, texture = synthesise(model, 0 * model.deviations)
+    return render(model, shape * width / np.ptp(shape[:, 0]) + side / 2, texture, side)

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from mien.analysis.devices import load_model
 from mien.analysis.finder import spare_resolution, without_duplicates
-from mien.analysis.model import Model
 from mien.analysis.stream import Stream
 from mien.bundle import Bundle
-from mien.errors import BadOption, MienError
+from mien.errors import MienError
 from mien.geometry import square_frame
 from mien.imaging.decode import Source, load_picture
 from mien.options import ATTRIBUTES, Options, choice, parse, parse_options, several
@@ -28,9 +28,7 @@ class Analyzer:
     def __init__(self, model: str | Path = "default", device: str = "auto", disable: str | Iterable[str] = ()) -> None:
         parsers = {"device": choice("auto", "cpu", "cuda"), "disable": several(*ATTRIBUTES)}
         self._disabled = parse({"device": device, "disable": disable or ()}, parsers)["disable"]
-        if device == "cuda":
-            raise BadOption("This release has no CUDA back end. Use the device `cpu` or `auto`.")
-        self.model = Model(Bundle.find(model), self._disabled)
+        self.model = load_model(Bundle.find(model), device, self._disabled)
 
     def options(self, given: Mapping[str, Any]) -> Options:
         return parse_options(given, self.model.name, self._disabled)
@@ -73,10 +71,11 @@ class Analyzer:
         return Result(size, model.name, faces, 1000 * (perf_counter() - began), truncated)
 
     def warm_up(self) -> None:
-        """Compile or load every kernel, so that the first real picture is as quick as the rest."""
+        """Compile or load every kernel, so that the first picture is as quick as the rest, and prove the device."""
         blank = np.zeros((64, 64), np.uint8)
         self.analyze(blank, cropped=True)
         without_duplicates(self.model.finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))
         stream = self.stream(cropped=True)
         stream.push(blank)
         stream.push(blank)
+        self.model.backend.failure = None

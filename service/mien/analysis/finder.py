@@ -8,6 +8,7 @@ from mien.detection.detector import Detector, default_min_face
 from mien.errors import BadOption
 from mien.geometry import Array, frame_side, intersections
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.backend import CPU, Backend
 from mien.kernels.boxes import distinct
 from mien.landmarks import face_boxes
 from mien.options import Options
@@ -40,9 +41,9 @@ def presence_evidence(detections: Array, starts: Starts) -> Array:
 
 
 class Finder:
-    def __init__(self, bundle: Bundle) -> None:
-        self.detector = Detector(bundle.network("detector"))
-        self.start = StartShape(bundle)
+    def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
+        self.detector = Detector(bundle.network("detector"), backend)
+        self.start = StartShape(bundle, backend)
         self._presence = bundle.arrays("presence")
 
     def find(self, picture: Pyramid, options: Options) -> Starts:

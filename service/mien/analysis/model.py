@@ -10,6 +10,7 @@ from mien.bundle import Bundle
 from mien.classifiers.attributes import Classifiers
 from mien.classifiers.labels import sigmoid
 from mien.geometry import Array
+from mien.kernels.backend import Backend
 from mien.kernels.fit import DEFORMATION, EVALUATIONS, SIMILARITY
 from mien.kernels.svm import Svm, decide
 from mien.landmarks import LEFT_EYE, RIGHT_EYE, face_boxes
@@ -18,12 +19,12 @@ from mien.results import Box, Eyes, Face, Fit, Size
 
 
 class Model:
-    def __init__(self, bundle: Bundle, disabled: Collection[str]) -> None:
-        self.bundle, self.name, self.device = bundle, bundle.name, "cpu"
+    def __init__(self, bundle: Bundle, disabled: Collection[str], backend: Backend) -> None:
+        self.bundle, self.name, self.backend = bundle, bundle.name, backend
         self.attributes = [name for name in ATTRIBUTES if name not in disabled]
-        self.finder = Finder(bundle)
-        self.fitter = Fitter(bundle)
-        self.classifiers = Classifiers(bundle, self.attributes)
+        self.finder = Finder(bundle, backend)
+        self.fitter = Fitter(bundle, backend)
+        self.classifiers = Classifiers(bundle, self.attributes, backend)
         self._confidence = Svm(**bundle.arrays("confidence"))
 
     def confidences(self, starts: Starts, fits: Fits) -> list[float]:
@@ -54,7 +55,8 @@ class Model:
     def describe(self) -> dict[str, Any]:
         return {
             "name": self.name,
-            "device": self.device,
+            "device": self.backend.device,
+            "networks_device": self.backend.networks_device,
             "landmarks": len(self.finder.start.template),
             "coefficients": len(self.fitter.appearance.deviations),
             "triangles": self.bundle.arrays("mesh")["triangles"].tolist(),

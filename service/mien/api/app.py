@@ -16,7 +16,7 @@ from mien.api.stream import stream_routes
 from mien.runtime.service import Service
 from mien.settings import Settings
 
-logger = logging.getLogger("uvicorn.error")
+logger = logging.getLogger(__name__)
 
 
 def create_app(settings: Settings) -> FastAPI:
@@ -47,6 +47,8 @@ def create_app(settings: Settings) -> FastAPI:
 
 
 def serve(settings: Settings) -> None:
+    logging.basicConfig(format="%(levelname)s: %(message)s")
+    logging.getLogger("mien").setLevel(logging.INFO)
     uvicorn.run(
         create_app(settings),
         host=settings.host,

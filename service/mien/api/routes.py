@@ -53,9 +53,10 @@ def http_routes(service: Service) -> APIRouter:
 
     @router.get("/readyz")
     async def readiness() -> Response:
-        """The models are loaded and warm."""
+        """The models are loaded and warm, and their device works."""
         if not service.ready:
             return problem_reply(problem(503, "not_ready", "The models are warming up. Try again in a moment."))
+        await service.check_devices()
         return json_reply({"status": "ready"})
 
     return router

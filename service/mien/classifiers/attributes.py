@@ -20,14 +20,15 @@ from mien.classifiers.labels import (
 )
 from mien.geometry import Array, frame_degrees
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.svm import Svm, decide
+from mien.kernels.backend import Backend
+from mien.kernels.svm import Svm
 
 
 class Classifiers:
-    def __init__(self, bundle: Bundle, attributes: Collection[str]) -> None:
+    def __init__(self, bundle: Bundle, attributes: Collection[str], backend: Backend) -> None:
         """Loads the SVM for pose, and those of `attributes`."""
-        self.svms = {name: Svm(**bundle.arrays(name)) for name in ("pose", *attributes)}
-        self._descriptor = Descriptor(bundle)
+        self.svms = {name: backend.svm(Svm(**bundle.arrays(name))) for name in ("pose", *attributes)}
+        self._descriptor = Descriptor(bundle, backend)
         sigmoids = bundle.arrays("bands")
         self.readers: dict[str, Callable[[Sequence[float]], Any]] = {
             "pose": partial(read_pose, Bands(YAW_EDGES, sigmoids["yaw"]), Bands(PITCH_EDGES, sigmoids["pitch"])),
@@ -38,7 +39,7 @@ class Classifiers:
 
     def angles(self, features: Array, frames: Array) -> Array:
         """(n, 3) yaw, pitch and roll. The features know nothing of the frame's own turn, so it is added here."""
-        angles = decide(self.svms["pose"], features)
+        angles = self.svms["pose"](features)
         angles[:, 2] += frame_degrees(frames)
         return angles
 
@@ -47,4 +48,4 @@ class Classifiers:
         if not names:
             return {}
         features = np.concatenate([features, self._descriptor(picture, frames)], 1)
-        return {name: decide(self.svms[name], features) for name in names}
+        return {name: self.svms[name](features) for name in names}

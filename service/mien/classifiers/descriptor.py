@@ -3,7 +3,7 @@
 from mien.bundle import Bundle
 from mien.geometry import Array, compose, square_frame
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.network import Network
+from mien.kernels.backend import CPU, Backend
 
 CROP = 64
 
@@ -16,8 +16,8 @@ def descriptor_frames(face_frames: Array) -> Array:
 
 
 class Descriptor:
-    def __init__(self, bundle: Bundle) -> None:
-        self._network = Network(bundle.network("descriptor"))
+    def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
+        self._network = backend.network(bundle.network("descriptor"))
 
     def __call__(self, picture: Pyramid, face_frames: Array) -> Array:
         return self._network(picture.crops(descriptor_frames(face_frames), CROP))[0]

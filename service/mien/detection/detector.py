@@ -8,8 +8,8 @@ import numpy as np
 from mien.errors import BadOption
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.backend import CPU, Backend
 from mien.kernels.boxes import centre_and_pad, merge_detections, read_grid
-from mien.kernels.network import Network
 
 STRIDES = 8, 16
 
@@ -53,8 +53,8 @@ def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> li
 
 
 class Detector:
-    def __init__(self, model: bytes) -> None:
-        self._network = Network(model)
+    def __init__(self, model: bytes, backend: Backend = CPU) -> None:
+        self._network = backend.network(model, batched=False)
 
     def detect(self, picture: Pyramid, min_face: float, least_logit: float = _LEAST_LOGIT) -> Array:
         """(n, 5) rows of x, y, width, height and logit, strongest first."""

@@ -3,12 +3,12 @@
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TypeAlias
 
 import cv2
 import numpy as np
-import pi_heif
 from PIL import ExifTags, Image, ImageOps
 
 from mien.errors import DamagedImage, MienError, NotAnImage, TooLarge, Unreadable
@@ -25,7 +25,6 @@ _FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"
 _FORMAT_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF or PNM"
 _SIZE_LIMIT = f"The limit is {MAX_PIXELS:,} pixels, and {MAX_SIDE:,} a side. Send a smaller copy."
 
-pi_heif.register_heif_opener()
 Image.init()
 # Pillow would warn about pictures that are within our limit.
 Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
@@ -33,7 +32,18 @@ Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, 
 
 def is_image(data: bytes) -> bool:
     """Whether the bytes start like a picture that mien reads."""
-    return any(accepts and accepts(data[:16]) for _, accepts in (Image.OPEN[name] for name in _FORMATS))
+    if data[4:8] == b"ftyp":
+        _add_heif_reader()
+    tests = (Image.OPEN[name][1] for name in _FORMATS if name in Image.OPEN)
+    return any(accepts and accepts(data[:16]) for accepts in tests)
+
+
+@cache
+def _add_heif_reader() -> None:
+    """Loaded on first need, so that the core runs where only Pillow is installed."""
+    import pi_heif
+
+    pi_heif.register_heif_opener()
 
 
 def load_picture(source: Source, spare: Callable[[int, int], float] = lambda width, height: 1) -> Pyramid:
@@ -79,7 +89,7 @@ def _opened(source: bytes | bytearray | memoryview | Path) -> Iterator[Image.Ima
     if not is_image(data):
         raise NotAnImage(f"This is {'not an image' if data else 'empty'}. Send the bytes of a {_FORMAT_NAMES} file.")
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+        with Image.open(io.BytesIO(data), formats=[name for name in _FORMATS if name in Image.OPEN]) as image:
             _check_size(*image.size)
             yield image
     except (MienError, MemoryError):

@@ -10,9 +10,9 @@ from mien.kernels.linear import dot, project
 
 # Equation 5.96 is meant for textures that keep their brightness. Every texture is given this one, in units of its
 # contrast and typical of a lit face, so that the measure does not depend on exposure.
-_BRIGHTNESS = 3.0
-_POWER = 30
-_MOST_DEVIATIONS = 3.0
+BRIGHTNESS = 3.0
+POWER = 30
+MOST_DEVIATIONS = 3.0
 
 
 class Appearance(NamedTuple):
@@ -136,14 +136,14 @@ def encode(model: Appearance, quads: Array, shape: Array) -> tuple[Array, float]
     for mode in range(len(coefficients)):
         amount = model.shape_weight[0] * shape_part[mode] + texture_part[mode] - model.mean_overlap[mode]
         coefficients[mode] = amount / model.deviations[mode]
-        plausible[mode] = min(max(coefficients[mode], -_MOST_DEVIATIONS), _MOST_DEVIATIONS) * model.deviations[mode]
+        plausible[mode] = min(max(coefficients[mode], -MOST_DEVIATIONS), MOST_DEVIATIONS) * model.deviations[mode]
 
     # Both products with the synthesis follow from the projection, so it need not be drawn.
     shared = dot(texture, model.mean_texture) + dot(plausible, texture_part)
     energy = dot(model.mean_texture, model.mean_texture) + 2 * dot(plausible, model.mean_overlap)
     energy += dot(plausible, project(model.texture_gram, plausible))
     correlation = shared / np.sqrt(len(texture) * energy)
-    similarity = ((_BRIGHTNESS**2 + correlation) / (_BRIGHTNESS**2 + 1)) ** _POWER
+    similarity = ((BRIGHTNESS**2 + correlation) / (BRIGHTNESS**2 + 1)) ** POWER
     return coefficients, similarity
 
 
@@ -151,7 +151,7 @@ def encode(model: Appearance, quads: Array, shape: Array) -> tuple[Array, float]
 def deformation(aligned: Array) -> float:
     """How far a shape in tangent space is from the mean: 0 for the mean itself, towards 1 for no face (5.5.2)."""
     # Its product with the mean is 1, so the cosine between them is the inverse of its norm.
-    return 1 - max(float(dot(aligned, aligned)), 1.0) ** (-_POWER / 2)
+    return 1 - max(float(dot(aligned, aligned)), 1.0) ** (-POWER / 2)
 
 
 @kernel

@@ -12,8 +12,10 @@ from mien.kernels.gradients import Ridge, orientation_maps, point_features, regr
 from mien.kernels.linear import dot, project
 from mien.kernels.search import Search, search
 
+PATCH = 128
+
 # The columns of `quality`.
-SIMILARITY, DEFORMATION, CORRECTION, EVALUATIONS = range(4)
+SIMILARITY, DEFORMATION, CORRECTION, EVALUATIONS, QUALITIES = range(5)
 
 
 class Signing(NamedTuple):
@@ -23,18 +25,32 @@ class Signing(NamedTuple):
     offsets: Array  # (length,)
 
 
+class FitModel(NamedTuple):
+    ridge: Ridge
+    appearance: Appearance
+    plan: Search
+    signing: Signing
+
+
 @kernel
 def fit_patches(
-    ridge: Ridge, appearance: Appearance, plan: Search, signing: Signing, patches: Array, frames: Array, starts: Array
+    ridge: Ridge,
+    appearance: Appearance,
+    plan: Search,
+    signing: Signing,
+    patches: Array,
+    frames: Array,
+    starts: Array,
+    sign: bool,
 ) -> tuple[Array, Array, Array, Array]:
     """Fit (n, landmarks, 2) start shapes, given the frames aligned to them and those frames' crops.
 
     Returns the shapes; the polar landmarks followed by the coefficients; the quality measures; and the signatures.
     """
     count, side, size = len(patches), patches.shape[1], len(appearance.mean_shape)
-    shapes, quality = np.empty_like(starts), np.zeros((count, 4), np.float32)
+    shapes, quality = np.empty_like(starts), np.zeros((count, QUALITIES), np.float32)
     features = np.empty((count, size + len(appearance.deviations)), np.float32)
-    signatures = np.empty((count, len(signing.offsets)), np.float32)
+    signatures = np.empty((count, len(signing.offsets) * sign), np.float32)
     for face in range(count):
         patch, start = patches[face], into_patch(frames[face], starts[face], side)
         maps, shape = orientation_maps(patch), start.copy()
@@ -54,7 +70,7 @@ def fit_patches(
         quality[face, DEFORMATION] = deformation(aligned)
         for index in range(size):
             quality[face, CORRECTION] += abs(shape[index] - start[index]) / size
-        if len(signing.offsets):
+        if sign:
             _sign(signing, point_features(maps, shape, ridge.points, ridge.spacings[0]), signatures[face])
     return shapes, features, quality, signatures
 

@@ -14,6 +14,8 @@ from mien.kernels.linear import add_combination, project
 ORIENTATIONS = 8
 CELLS = 3
 POINT_FEATURES = CELLS * CELLS * ORIENTATIONS
+# Added to a histogram's sum, so that the noise on flat skin stays faint.
+HISTOGRAM_FLOOR = 32.0 * POINT_FEATURES
 
 
 class Ridge(NamedTuple):
@@ -68,7 +70,7 @@ def point_features(maps: Array, shape: Array, points: Array, spacing: float) -> 
     features = np.empty((len(points), POINT_FEATURES), np.float32)
     limit = np.float32(len(maps) - 1.001)
     for index in range(len(points)):
-        histogram, total = features[index], np.float32(64 * POINT_FEATURES / 2)  # the floor mutes flat, noisy skin
+        histogram, total = features[index], np.float32(HISTOGRAM_FLOOR)
         for cell in range(CELLS * CELLS):
             x = np.float32((shape[2 * points[index]] + (cell % CELLS - 1) * spacing - 0.5) / 2)
             y = np.float32((shape[2 * points[index] + 1] + (cell // CELLS - 1) * spacing - 0.5) / 2)

@@ -8,7 +8,7 @@ import numpy as np
 from mien.geometry import Array
 from mien.kernels.compile import inlined, kernel
 
-_REFLECT, _EXPAND, _CONTRACT, _SHRINK = 1.0, 2.0, 0.5, 0.5
+REFLECT, EXPAND, CONTRACT, SHRINK = 1.0, 2.0, 0.5, 0.5
 
 
 @inlined
@@ -28,14 +28,14 @@ def nelder_mead(
     evaluations = size
     best, runner_up, worst = _rank(values)
     while evaluations < budget and values[worst] - values[best] > tolerance:
-        _beyond_centroid(simplex, worst, _REFLECT, reflected)
+        _beyond_centroid(simplex, worst, REFLECT, reflected)
         value = objective(reflected, context)
         evaluations += 1
         if values[best] <= value < values[runner_up]:
             _replace(simplex, values, worst, reflected, value)
         else:
             expand = value < values[best]
-            reach = _EXPAND if expand else _CONTRACT if value < values[worst] else -_CONTRACT
+            reach = EXPAND if expand else CONTRACT if value < values[worst] else -CONTRACT
             _beyond_centroid(simplex, worst, reach, other)
             other_value = objective(other, context)
             evaluations += 1
@@ -47,7 +47,7 @@ def nelder_mead(
                 for vertex in range(size):
                     if vertex != best:
                         for axis in range(size - 1):
-                            simplex[vertex, axis] += _SHRINK * (simplex[best, axis] - simplex[vertex, axis])
+                            simplex[vertex, axis] += SHRINK * (simplex[best, axis] - simplex[vertex, axis])
                         values[vertex] = objective(simplex[vertex], context)
                 evaluations += size - 1
         best, runner_up, worst = _rank(values)

@@ -31,6 +31,12 @@ class Service:
             analyzer.warm_up()
         self.ready = True
 
+    async def check_devices(self) -> None:
+        """Raises DeviceError if a device has failed, and still does."""
+        for analyzer in self.analyzers.values():
+            if analyzer.model.backend.failure:
+                await self.pool.run(analyzer.warm_up)
+
     def analyzer_for(self, query: Mapping[str, str]) -> Analyzer:
         asked = parse({"model": query.get("model", "default")}, {"model": choice(*self.analyzers)})
         return self.analyzers[asked["model"]]

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import orjson
 
-from mien.aam.synthesis import render, synthesise
+from mien.aam.synthesis import mean_face
 from mien.analysis.analyzer import Analyzer
 from mien.detection.detector import default_min_face
 from mien.errors import BadData
@@ -18,9 +18,7 @@ from mien.imaging.pyramid import Pyramid
 
 def synthetic_photo(analyzer: Analyzer) -> bytes:
     """The model's mean face, as a 640×480 JPEG."""
-    appearance = analyzer.model.fitter.appearance
-    shape, texture = synthesise(appearance, 0 * appearance.deviations)
-    face = render(appearance, shape * 160 / np.ptp(shape[:, 0]) + 240, texture, 480)
+    face = mean_face(analyzer.model.fitter.appearance, 480, 160)
     return cv2.imencode(".jpg", np.dstack([np.pad(face, [(0, 0), (80, 80)], "edge")] * 3))[1].tobytes()
 
 

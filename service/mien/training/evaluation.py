@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mien.aam.fitter import Fitter
 from mien.analysis.analyzer import Analyzer
 from mien.classifiers.labels import AGE_BANDS, EXPRESSIONS
 from mien.geometry import Array, overlaps
@@ -46,8 +47,8 @@ class Evaluation:
 
     def landmarks(self, name: str) -> Figures:
         errors, _ = self._landmark_errors(name)
-        search = self._analyzer.model.fitter.search
-        with _replaced(self._analyzer.model.fitter, "search", search._replace(settings=0 * search.settings)):
+        model = self._analyzer.model
+        with _replaced(model, "fitter", Fitter(model.bundle, model.backend, searching=False)):
             unsearched, _ = self._landmark_errors(name)
         return {
             "found": _share(np.isfinite(errors)),
@@ -127,7 +128,9 @@ class Evaluation:
 
     def _with_thesis_features(self, measure: Callable[[], Figures], *keys: str) -> Figures:
         model = self._analyzer.model
-        svms = model.classifiers.svms | {name: Svm(**model.bundle.arrays(THESIS + name)) for name in ATTRIBUTES}
+        svms = model.classifiers.svms | {
+            name: model.backend.svm(Svm(**model.bundle.arrays(THESIS + name))) for name in ATTRIBUTES
+        }
         with _replaced(model.classifiers, "svms", svms):
             thesis = measure()
         return measure() | {f"{key}_thesis_features": thesis[key] for key in keys}

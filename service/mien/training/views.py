@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from mien.aam.fitter import PATCH
 from mien.aam.start import Starts, StartShape
 from mien.geometry import Array, apply, compose, invert, square_frame
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.fit import PATCH
 from mien.kernels.frames import into_patch
 from mien.training.augment import degrade, jitter, log_uniform, occlude, pick
 from mien.training.portraits import Portrait

@@ -1,0 +1,34 @@
+"""Where a model's heavy work runs. This one is the CPU; `mien.kernels.cuda` has the other."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import TypeAlias
+
+from mien.geometry import Array
+from mien.kernels.fit import FitModel, fit_patches
+from mien.kernels.network import Network
+from mien.kernels.svm import Svm, decide
+
+Infer: TypeAlias = Callable[[Array], Sequence[Array]]
+Fit: TypeAlias = Callable[[Array, Array, Array, bool], Sequence[Array]]
+Decide: TypeAlias = Callable[[Array], Array]
+
+
+class Backend:
+    """Each method makes a part resident, and returns the function that runs it from any thread."""
+
+    device = networks_device = "cpu"
+    failure: str | None = None  # why the device last failed, until it is known to work again
+
+    def network(self, model: bytes, batched: bool = True) -> Infer:
+        """`batched`: the inputs of different calls have one size, and so may be joined."""
+        return Network(model)
+
+    def fitter(self, model: FitModel) -> Fit:
+        return partial(fit_patches, *model)
+
+    def svm(self, svm: Svm) -> Decide:
+        return partial(decide, svm)
+
+
+CPU = Backend()

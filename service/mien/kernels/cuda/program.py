@@ -1,0 +1,70 @@
+"""The CUDA source for one model: its sizes as constants, then the kernels."""
+
+from importlib import resources
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.geometry import Array
+from mien.kernels import appearance, fit, gradients, simplex
+from mien.kernels.fit import PATCH, FitModel
+from mien.kernels.svm import Svm
+
+THREADS = 256
+OPTIONS = ("--std=c++17",)
+
+
+class Program(NamedTuple):
+    """A kernel that takes the addresses of `arrays`, then a buffer per input and per output, with a row to a face."""
+
+    kernel: str
+    source: str
+    arrays: list[Array]
+    inputs: list[np.dtype]
+    outputs: list[np.dtype]
+
+
+def fit_program(model: FitModel) -> Program:
+    ridge, plan, (modes, pixels) = model.ridge, model.plan, model.appearance.texture_basis.shape
+    shape, signature = len(model.appearance.mean_shape), len(model.signing.offsets)
+    sizes = {
+        "SHAPE": shape,
+        "MODES": modes,
+        "PIXELS": pixels,
+        "RIDGE_POINTS": len(ridge.points),
+        "RIDGE_STAGES": ridge.moves.shape[0],
+        "RIDGE_MOVES": ridge.moves.shape[1],
+        "AXES": len(plan.shape_moves),
+        "SEARCH_PIXELS": len(plan.corners),
+        "SEARCH_MODES": len(plan.texture_basis),
+        "SIGNATURE": signature,
+    }
+    shared = {
+        name: value
+        for module in (gradients, appearance, simplex, fit)
+        for name, value in vars(module).items()
+        if name.isupper() and isinstance(value, int | float) and not name.startswith("_")
+    }
+    source = _source(shared | sizes, "linear", "gradients", "appearance", "simplex", "search", "fit")
+    inputs = [np.dtype((np.uint8, (PATCH, PATCH))), _floats(2, 3), _floats(shape // 2, 2)]
+    outputs = [_floats(shape // 2, 2), _floats(shape + modes), _floats(fit.QUALITIES), _floats(signature)]
+    return Program("fit_patches", source, [array for part in model for array in part], inputs, outputs)
+
+
+def svm_program(svm: Svm) -> Program:
+    sizes = {"FEATURES": len(svm.mean), "VECTORS": len(svm.vectors), "OUTPUTS": len(svm.bias)}
+    return Program(
+        "decide", _source(sizes, "linear", "svm"), list(svm), [_floats(len(svm.mean))], [_floats(len(svm.bias))]
+    )
+
+
+def _floats(*shape: int) -> np.dtype:
+    return np.dtype((np.float32, shape))
+
+
+def _source(constants: dict[str, int] | dict[str, int | float], *files: str) -> str:
+    lines = [
+        f"constexpr {type(value).__name__} {name} = {value};"
+        for name, value in ({"THREADS": THREADS} | constants).items()
+    ]
+    return "\n".join([*lines, *((resources.files(__package__) / f"{name}.cu").read_text("utf-8") for name in files)])

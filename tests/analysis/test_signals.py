@@ -1,0 +1,102 @@
+"""Signals, on a real face animated with known motion."""
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from mien.analysis.strokes import Strokes
+from mien.imaging.video import Video
+from mien.training.puppet import Puppeteer
+from support import SHARED, needs_shared, portrait
+
+
+@pytest.fixture(scope="module")
+def animate(analyzer, face):
+    # A rough head is enough to turn: the astronaut's own landmarks, laid on a rounded surface.
+    points = (face.landmarks - face.landmarks.mean(0)) * (14.7, -14.7) / np.ptp(face.landmarks[:, 0])
+    depths = 3.6 + 6.8 * np.sqrt(np.clip(1 - (points[:, 0] / 7.3) ** 2, 0, 1))
+    depths[27:36] += 0.5, 1.2, 1.9, 2.6, 0.6, 1, 1.3, 1, 0.6
+    jaw_open = np.zeros((1, 68, 3))
+    jaw_open[0, np.r_[5:12, 55:60, 65:68], 1] = -2.5
+    puppeteer = Puppeteer(
+        {"neutral": np.column_stack([points, depths]), "expression": jaw_open, "expression_names": ["jawOpen"]}
+    )
+    grey = cv2.cvtColor(portrait()[:230, :280], cv2.COLOR_RGB2GRAY)
+
+    def animate(fps, seconds, **motions):
+        stream, results = analyzer.stream(fps), []
+        for time in np.arange(seconds * fps) / fps:
+            amounts = {name: motion(time) for name, motion in motions.items()}
+            results.append(stream.push(puppeteer.move(grey, face.landmarks, **amounts)[0]))
+        (person,) = stream.summary().people
+        return person, [result.faces[0].signals for result in results]
+
+    return animate
+
+
+def swing(size, hertz, *bouts):
+    """A sine during each (start, end), and rest otherwise."""
+    return lambda time: sum(size * np.sin(2 * np.pi * hertz * (time - a)) for a, b in bouts if a <= time < b)
+
+
+def ramp(size, start, end):
+    return lambda time: size * np.clip((time - start) / (end - start), 0, 1)
+
+
+@pytest.mark.parametrize("fps", [10, 30])
+@pytest.mark.parametrize(
+    ("motions", "nods", "shakes"),
+    [
+        ({"pitch": swing(-10, 2, (0.3, 1.3), (2.3, 2.8))}, 2, 0),
+        ({"pitch": swing(-14, 0.8, (0.5, 1.125))}, 1, 0),
+        ({"yaw": swing(12, 2, (0.3, 1.3), (2.3, 3.3))}, 0, 2),
+        ({"yaw": swing(20, 0.6, (0.5, 1.33))}, 0, 0),
+        ({"pitch": ramp(-18, 0.5, 0.8)}, 0, 0),
+        ({"pitch": swing(10, 0.2, (0, 4))}, 0, 0),
+    ],
+    ids=["two nods", "one dip", "two shakes", "a glance", "looking down", "slow drift"],
+)
+def test_nods_and_shakes_are_counted(animate, fps, motions, nods, shakes):
+    person, _ = animate(fps, 3.6, **motions)
+    assert (person.nods, person.shakes, person.talking_s) == (nods, shakes, 0)
+
+
+def test_talking_lasts_as_long_at_any_frame_rate(animate):
+    speech = swing(0.25, 1.7, (0.5, 3.44))
+    slow, fast = (animate(fps, 4, gape=lambda time: abs(speech(time)))[0] for fps in (10, 30))
+    assert fast.talking_s == pytest.approx(3, abs=0.5)
+    assert slow.talking_s == pytest.approx(fast.talking_s, rel=0.15)
+    assert slow.nods == fast.nods == 0
+
+
+def test_a_mouth_that_only_opens_is_not_talking(animate):
+    assert animate(25, 2, gape=ramp(0.5, 0.5, 0.8))[0].talking_s == 0
+
+
+def test_shut_eyes_are_noticed(animate):
+    _, signals = animate(10, 3, blink=lambda time: float(1 <= time < 2))
+    assert [signal.eyes_open for signal in signals] == [True] * 10 + [False] * 10 + [True] * 10
+
+
+def test_turning_away_ends_facing(animate):
+    _, signals = animate(10, 2, yaw=ramp(42, 0.5, 1.5))
+    assert [signal.facing for signal in signals[:6] + signals[-5:]] == [True] * 6 + [False] * 5
+
+
+@given(st.sampled_from([10, 15, 25, 30, 60]), st.floats(1.3, 2.2), st.floats(2, 20))
+def test_strokes_are_counted_alike_at_any_rate(fps, hertz, size):
+    strokes = Strokes(slowest=0.35, pause=0.5)
+    for time in np.arange(0, 3 / hertz, 1 / fps):
+        strokes.update(time, size * np.cos(2 * np.pi * hertz * time), least=1)
+    assert strokes.count == 6
+
+
+@needs_shared
+def test_talking_agrees_with_a_real_sentence(analyzer):
+    stream = analyzer.stream()
+    talking = [
+        stream.push(rgb, time).faces[0].signals.talking
+        for time, rgb in Video(SHARED / "data/video/talking.mpg").frames()
+    ]
+    assert np.mean([said == (12 <= frame <= 55) for frame, said in enumerate(talking)]) >= 0.85

@@ -1,0 +1,57 @@
+"""What only the emulator can show: races, transfers, and devices that fail."""
+
+import logging
+
+import numpy as np
+import pytest
+from mien import Analyzer, MienError
+from mien.imaging.decode import load_rgb
+
+
+@pytest.fixture(scope="module")
+def gpu(emulator):
+    return Analyzer(device="cuda")
+
+
+def test_the_order_of_threads_changes_nothing(gpu, emulator, photo, monkeypatch):
+    forwards = gpu.stream().push(photo).to_dict()["faces"]
+    monkeypatch.setattr(emulator, "backwards", True)
+    assert gpu.stream().push(photo).to_dict()["faces"] == forwards
+
+
+def test_the_emulator_notices_a_barrier_that_some_threads_miss(emulator):
+    kernel = emulator.RawKernel("void part(float*) { if (threadIdx.x < 40) __syncthreads(); }", "part")
+    with pytest.raises(AssertionError, match="invalid"):
+        kernel((1,), (64,), (emulator.empty(4, np.uint8),))
+
+
+def test_an_images_faces_are_fitted_with_one_upload_one_launch_and_no_allocation(gpu, emulator, photo):
+    emulator.log.clear()
+    assert len(gpu.analyze(np.tile(load_rgb(photo), (1, 3, 1)), fields="landmarks").faces) == 3
+    assert [name for name, _ in emulator.log] == ["upload", "fit_patches"]
+    assert emulator.log[1] == ("fit_patches", 3)
+
+
+def test_a_failure_costs_only_that_request(gpu, photo, tmp_path, monkeypatch):
+    (tmp_path / "fault").write_text("out of memory")
+    with monkeypatch.context() as patch:
+        patch.setenv("EMULATED_GPU_FAULT", str(tmp_path / "fault"))
+        with pytest.raises(MienError, match="out of memory") as refusal:
+            gpu.analyze(photo)
+    assert refusal.value.status == 503
+    assert gpu.analyze(photo).faces
+
+
+def test_without_a_gpu_cuda_stops_and_auto_says_why(emulator, monkeypatch, caplog):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "")
+    with pytest.raises(MienError, match=r"no GPU is visible.*use the device `cpu`"):
+        Analyzer(device="cuda")
+    with caplog.at_level(logging.INFO):
+        assert Analyzer(device="auto").model.describe()["device"] == "cpu"
+    assert "no GPU is visible" in caplog.text
+
+
+def test_a_gpu_that_computes_wrongly_is_not_used(emulator, monkeypatch):
+    monkeypatch.setattr(emulator.RawKernel, "__call__", lambda *_: None)
+    with pytest.raises(MienError, match="does not fit a test face"):
+        Analyzer(device="cuda")
