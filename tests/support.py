@@ -50,6 +50,16 @@ def placed(pixels, x=0, y=0, degrees=0, scale=1, size=(640, 480), onto=None):
     return cv2.warpAffine(pixels, matrix, size, canvas, borderMode=cv2.BORDER_TRANSPARENT)
 
 
+def rough_head(landmarks):
+    """A 3D head in the format of `heads3d.npz`: frontal landmarks laid on a rounded surface."""
+    points = (landmarks - landmarks.mean(0)) * (14.7, -14.7) / np.ptp(landmarks[:, 0])
+    depths = 3.6 + 6.8 * np.sqrt(np.clip(1 - (points[:, 0] / 7.3) ** 2, 0, 1))
+    depths[27:36] += 0.5, 1.2, 1.9, 2.6, 0.6, 1, 1.3, 1, 0.6
+    jaw_open = np.zeros((1, 68, 3))
+    jaw_open[0, np.r_[5:12, 55:60, 65:68], 1] = -2.5
+    return {"neutral": np.column_stack([points, depths]), "expression": jaw_open, "expression_names": ["jawOpen"]}
+
+
 def mien(*arguments, **options):
     return subprocess.run([*MIEN, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
 

@@ -8,20 +8,12 @@ from hypothesis import strategies as st
 from mien.analysis.strokes import Strokes
 from mien.imaging.video import Video
 from mien.training.puppet import Puppeteer
-from support import SHARED, needs_shared, portrait
+from support import SHARED, needs_shared, portrait, rough_head
 
 
 @pytest.fixture(scope="module")
 def animate(analyzer, face):
-    # A rough head is enough to turn: the astronaut's own landmarks, laid on a rounded surface.
-    points = (face.landmarks - face.landmarks.mean(0)) * (14.7, -14.7) / np.ptp(face.landmarks[:, 0])
-    depths = 3.6 + 6.8 * np.sqrt(np.clip(1 - (points[:, 0] / 7.3) ** 2, 0, 1))
-    depths[27:36] += 0.5, 1.2, 1.9, 2.6, 0.6, 1, 1.3, 1, 0.6
-    jaw_open = np.zeros((1, 68, 3))
-    jaw_open[0, np.r_[5:12, 55:60, 65:68], 1] = -2.5
-    puppeteer = Puppeteer(
-        {"neutral": np.column_stack([points, depths]), "expression": jaw_open, "expression_names": ["jawOpen"]}
-    )
+    puppeteer = Puppeteer(rough_head(face.landmarks))
     grey = cv2.cvtColor(portrait()[:230, :280], cv2.COLOR_RGB2GRAY)
 
     def animate(fps, seconds, **motions):

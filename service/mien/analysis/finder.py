@@ -55,14 +55,14 @@ class Finder:
         detections = self.detector.detect(picture, min_face(options, picture.width, picture.height))
         return self.verify(picture, detections, options.max_faces)
 
-    def verify(self, picture: Pyramid, detections: Array, enough: int) -> Starts:
-        """The detections that hold a face, largest first."""
+    def verify(self, picture: Pyramid, detections: Array, enough: int, margin: float = 0) -> Starts:
+        """The detections that hold a face, with `margin` logits to spare, largest first."""
         found = self.start.nothing
         detections = detections[np.argsort(-detections[:, 2] * detections[:, 3])]
         for first in range(0, len(detections), _CHUNK):
             chunk = detections[first : first + _CHUNK]
             starts = self.start(picture, self.start.frames(chunk))
-            real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"]
+            real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"] + margin
             found = without_duplicates(found.joined(starts.select(real)))
             if len(found.shapes) > enough:
                 break

@@ -15,7 +15,9 @@ from mien.options import Options
 # see, or a track would stick to whatever background is a little like a face.
 _DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.5, 2.0
 _LATELY_S = 1.5
-_NEWCOMER_LOGIT = 0.5
+# The sweep looks at the same background again and again, so a newcomer must be surer than a face in a still.
+_NEWCOMER_MARGIN = 2.5
+_SWEEP_LOGIT = -0.7
 _LEAST_SIDE = 10
 
 
@@ -33,13 +35,12 @@ class Follower:
             return self._begin(picture, size, tracks)
         found, owners = self._refit(picture, tracks, clock)
         if scans := self._sweep.due(elapsed):
-            detections = self._finder.detector.run(picture, scans)
+            detections = self._finder.detector.run(picture, scans, _SWEEP_LOGIT)
             known = matches(detections, face_boxes(found.shapes))
             for track, detected in zip(owners, np.any(known, 0), strict=True):
                 track.detected_at = clock if detected else track.detected_at
             if len(unknown := detections[~known.any(1)]):
-                newcomers = self._finder.verify(picture, unknown, self._options.max_faces)
-                found = found.joined(newcomers.select(newcomers.face_logits > _NEWCOMER_LOGIT))
+                found = found.joined(self._finder.verify(picture, unknown, self._options.max_faces, _NEWCOMER_MARGIN))
         return largest_first(without_duplicates(found))
 
     def _begin(self, picture: Pyramid, size: tuple[int, int], tracks: list[Track]) -> Starts:

@@ -9,8 +9,10 @@ from mien.results import Signals
 _FACING_YAW, _FACING_PITCH, _FACING_SLACK = 25, 20, 3
 
 # Lip gaps are shares of the face's height, from the bridge of the nose to the chin.
-_LIP_STROKE, _LIP_NOISE_PIXELS = 0.02, 0.6
-_TALK_HOLD_S = 0.3
+_LIP_STROKE, _LIP_NOISE_PIXELS = 0.018, 1.4
+_TALK_HOLD_S = 0.35
+# Speech shuts the lips only for an instant, so lips that stay shut end it sooner.
+_LIPS_SHUT, _SHUT_HOLD_S = 0.025, 0.13
 
 # An eye's opening is a share of its width.
 _EYE_SHUT, _EYE_SHUT_SHARE, _EYE_MEMORY_S = 0.13, 0.6, 5
@@ -21,11 +23,12 @@ _NOD_DEGREES, _SHAKE_DEGREES, _GESTURE_S = 5, 8, 1.0
 class Behaviour:
     def __init__(self) -> None:
         self.signals = Signals(facing=False, talking=False, eyes_open=True)
-        self._lips = Strokes(slowest=0.25, pause=0.5)
+        self._lips = Strokes(slowest=0.33, pause=0.5)
         self._pitch, self._yaw = Strokes(slowest=0.35, pause=0.35), Strokes(slowest=0.35, pause=0.35)
         self._angles: deque[tuple[float, float, float]] = deque(maxlen=120)
         self._reported: set[str] = set()
         self._usual_eye = 0.0
+        self._parted_at = -math.inf
 
     def watch_face(
         self, time: float, elapsed: float, yaw: float, pitch: float, eye: float, lips: float | None, height: float
@@ -37,7 +40,9 @@ class Behaviour:
         # A mouth that opens or smiles moves once; speech keeps reversing.
         if lips is not None:
             self._lips.update(time, lips, max(_LIP_STROKE, _LIP_NOISE_PIXELS / height))
+            self._parted_at = time if lips > _LIPS_SHUT else self._parted_at
         talking = self._lips.count >= 2 and time - self._lips.moved_at <= _TALK_HOLD_S
+        talking &= time - self._parted_at <= _SHUT_HOLD_S
 
         eyes_open = eye > max(_EYE_SHUT, _EYE_SHUT_SHARE * self._usual_eye)
         if eyes_open:

@@ -5,7 +5,8 @@ from functools import partial
 from itertools import count
 from time import perf_counter
 
-from mien.aam.fitter import Fits
+import numpy as np
+
 from mien.aam.start import Starts
 from mien.analysis.clock import Clock
 from mien.analysis.finder import spare_resolution
@@ -16,6 +17,7 @@ from mien.analysis.track import Track
 from mien.geometry import Array
 from mien.imaging.decode import Source, load_picture
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.likeness import Sightings
 from mien.options import Options
 from mien.results import Event, Face, FrameResult, Person, Size, Summary
 
@@ -77,8 +79,9 @@ class Stream:
         fits = model.fitter(picture, starts, sign=True)
         frames, confidences = model.finder.start.align(fits.shapes), model.confidences(starts, fits)
         angles = model.classifiers.angles(fits.features, frames)
-        tracks = self._identify(fits, frames, confidences)
-        self._look_at(picture, tracks, fits, frames, confidences, angles)
+        sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)
+        tracks = self._identify(sightings)
+        self._look_at(picture, tracks, fits.features, sightings)
 
         decisions, happened = [], []
         for index, track in enumerate(tracks):
@@ -93,31 +96,31 @@ class Stream:
             events += [Event(kind, track.number, time) for kind in kinds]
         return faces
 
-    def _identify(self, fits: Fits, frames: Array, confidences: list[float]) -> list[Track]:
+    def _identify(self, faces: Sightings) -> list[Track]:
         """Each face's track, new or old."""
-        owners = assign([track.identity for track in self._tracks], fits.signatures, frames, confidences)
-        for face, (signature, frame) in enumerate(zip(fits.signatures, frames, strict=True)):
+        owners, tracks = assign([track.identity for track in self._tracks], faces), []
+        for face in range(len(faces.frames)):
             if face in owners:
-                self._tracks[owners[face]].identity.remember(signature, frame, confidences[face])
+                tracks.append(self._tracks[owners[face]])
+                tracks[-1].identity.remember(faces, face)
             else:
-                owners[face] = len(self._tracks)
-                identity = Identity(signature, frame)
-                self._tracks.append(Track(next(self._track_numbers), identity, self._attributes, self._clock.now))
-        return [self._tracks[owners[face]] for face in range(len(frames))]
+                tracks.append(
+                    Track(next(self._track_numbers), Identity(faces, face), self._attributes, self._clock.now)
+                )
+                self._tracks.append(tracks[-1])
+        return tracks
 
-    def _look_at(
-        self, picture: Pyramid, tracks: list[Track], fits: Fits, frames: Array, confidences: list[float], angles: Array
-    ) -> None:
+    def _look_at(self, picture: Pyramid, tracks: list[Track], features: Array, faces: Sightings) -> None:
         """Classify the faces that are due for it."""
         now = self._clock.now
         wanted = {index: names for index, track in enumerate(tracks) if (names := track.impression.wanted(now))}
         if due := list(wanted):
             decided = self._model.classifiers.decide(
-                set().union(*wanted.values()), picture, fits.features[due], frames[due]
+                set().union(*wanted.values()), picture, features[due], faces.frames[due]
             )
             for row, index in enumerate(due):
-                decisions = {name: rows[row] for name, rows in decided.items()}
-                tracks[index].impression.look(now, decisions, confidences[index], angles[index], tracks[index].side)
+                decisions, track = {name: rows[row] for name, rows in decided.items()}, tracks[index]
+                track.impression.look(now, decisions, float(faces.confidences[index]), faces.angles[index], track.side)
 
     def _see_off(self, time: float) -> list[Event]:
         """Report who has left, and forget who has been gone for long."""

@@ -22,7 +22,7 @@ _SPANS = np.array(
     ]
 )
 # Lips and angles read from a worse fit than this are mostly noise.
-_TRUSTED = 0.5
+_TRUSTED = 0.8
 
 
 class Track:

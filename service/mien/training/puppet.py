@@ -29,25 +29,30 @@ class Puppeteer:
         rows = left @ right
         return Rotation.from_matrix([*rows, np.cross(*rows)]).as_euler("ZXY", degrees=True), scales.mean()
 
-    def move(
-        self, grey: Array, shape: Array, yaw: float = 0, pitch: float = 0, blink: float = 0, gape: float = 0
-    ) -> tuple[Array, Array]:
-        """The picture and its landmarks after turning by some degrees. `blink` and `gape` run from 0 to 1."""
+    def move_shape(self, shape: Array, yaw: float, pitch: float, blink: float, gape: float) -> tuple[Array, Array]:
+        """The landmarks after turning by some degrees, and their depths. `blink` and `gape` run from 0 to 1."""
         angles, scale = self.pose(shape)
         before = _project(self._neutral, angles)
         after = _project(self._neutral + gape * self._jaw_open, angles + np.array([0, pitch, yaw]))
         moved = shape + scale * (after - before)[:, :2]
         moved[UPPER_LIDS] += 0.8 * blink * (moved[LOWER_LIDS] - moved[UPPER_LIDS])
         moved[LOWER_LIDS] += 0.6 * blink * (moved[UPPER_LIDS] - moved[LOWER_LIDS])
+        return moved.astype(np.float32), after[:, 2]
+
+    def move(
+        self, grey: Array, shape: Array, yaw: float = 0, pitch: float = 0, blink: float = 0, gape: float = 0
+    ) -> tuple[Array, Array]:
+        """The picture and its landmarks after `move_shape`."""
+        moved, face_depths = self.move_shape(shape, yaw, pitch, blink, gape)
         height, width = grey.shape
         border = np.array([[x * width, y * height] for x in (-1, 0.5, 2) for y in (-1, 0.5, 2) if (x, y) != (0.5, 0.5)])
-        depths = np.concatenate([after[:, 2], np.full(len(_surround(shape)) + len(border), -20)])
+        depths = np.concatenate([face_depths, np.full(len(_surround(shape)) + len(border), -20)])
         source, target = (np.vstack([points, _surround(points), border]) for points in (shape, moved))
         warped = _warp_mesh(grey, source, target, depths)
         if gape:
             inside = cv2.fillPoly(np.zeros(grey.shape, np.float32), [moved[_INNER_LIPS].round().astype(np.int32)], (1,))
             warped = (warped * (1 - 0.7 * cv2.blur(inside, (3, 3)))).astype(np.uint8)
-        return warped, moved.astype(np.float32)
+        return warped, moved
 
 
 def _project(head: Array, angles: Array) -> Array:

@@ -12,11 +12,11 @@ from mien.training.views import Views
 _POINTS = np.r_[
     0:17:2, 17, 19, 21, 22, 24, 26, 28, 30, 31, 33, 35, 36, 37, 39, 40, 42, 44, 45, 47, 48, 50, 52, 54, 57, 62, 66
 ]
-_SPACINGS = 6.0, 3.5
-_MOVES = 48
-_PENALTY = 0.004
+_SPACINGS = 5.0, 3.0
+_MOVES = 40
+_PENALTY = 0.001
 # The network knows its training faces better than new ones, so other faces' errors are added to its own.
-_BORROWED_ERROR = 0.6
+_BORROWED_ERROR = 0.7
 # In patch pixels. Faces that are further off are lost anyway, and would dominate a least-squares fit.
 _OUTLIER = 2.5
 

@@ -10,8 +10,8 @@ from mien.kernels.search import Search, halve
 from mien.training.appearance import principal_components, textures_of
 from mien.training.views import Views
 
-_AXES, _PIXEL_STRIDE, _TEXTURE_MODES = 8, 5, 40
-_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.025, 45, 1e-3, 0.4
+_MODES, _AXES, _PIXEL_STRIDE, _TEXTURE_MODES = 20, 12, 3, 56
+_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.03, 40, 1e-3, 0.25
 # The typical error of a landmark that the model's modes should not try to explain, in square patch pixels.
 _UNEXPLAINED = 4.0
 _SLOPE_FACES = 300
@@ -65,8 +65,9 @@ def _typical_moves(model: Appearance, views: Views, errors: Array) -> tuple[Arra
     mean = model.mean_shape.reshape(-1, 2)
     pose = np.stack([mean, mean[:, ::-1] * (-1, 1), 0 * mean + (1, 0), 0 * mean + (0, 1)]).reshape(4, -1)
     size = np.median(views.truths @ model.mean_shape)
-    shapes = np.vstack([pose, size * model.deviations[:, None] * model.shape_basis / model.shape_weight])
-    textures = np.vstack([np.zeros((4, len(model.mean_texture))), model.deviations[:, None] * model.texture_basis])
-    prior = _UNEXPLAINED * np.diag([0] * 4 + [1] * len(model.deviations))
+    deviations = model.deviations[:_MODES, None]
+    shapes = np.vstack([pose, size * deviations * model.shape_basis[:_MODES] / model.shape_weight])
+    textures = np.vstack([np.zeros((4, len(model.mean_texture))), deviations * model.texture_basis[:_MODES]])
+    prior = _UNEXPLAINED * np.diag([0] * 4 + [1] * _MODES)
     steps = linalg.sqrtm(np.cov(np.linalg.solve(shapes @ shapes.T + prior, shapes @ errors.T))).real
     return (steps @ shapes).astype(np.float32), (steps @ textures).astype(np.float32)

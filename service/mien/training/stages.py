@@ -15,14 +15,17 @@ from mien.analysis.finder import Finder
 from mien.bundle import Bundle
 from mien.detection.detector import Detector
 from mien.kernels.gradients import Ridge
-from mien.training import classifiers
 from mien.training.appearance import train_appearance
+from mien.training.classifiers import train_classifiers
 from mien.training.confidence import train_confidence
 from mien.training.credits import CREDITS
 from mien.training.data import Data
+from mien.training.examples import SETS, collect_examples
 from mien.training.portraits import Portrait, load_portraits, make_puppets, make_template
+from mien.training.pose import PoseTrainer
 from mien.training.presence import train_presence
 from mien.training.progress import console
+from mien.training.puppet import Puppeteer
 from mien.training.ridge import train_ridge
 from mien.training.search import plan_search
 from mien.training.signing import train_signing
@@ -54,7 +57,8 @@ class Training:
                 self.bundle.manifest["parts"][name] = {"seed": self.seed, **steps, "data": data}
                 self.bundle.manifest.pop("accuracy", None)
                 self.bundle.save_manifest()
-                (self.checkpoints / f"{name}.pt").unlink(missing_ok=True)
+                for checkpoint in self.checkpoints.glob(f"{name}*.pt"):
+                    checkpoint.unlink()
 
     def detector(self, rng: Generator) -> None:
         from mien.training.networks.detector import train_detector
@@ -102,9 +106,11 @@ class Training:
         train_descriptor(self.data, Finder(self.bundle), self._schedule("descriptor"), self._network("descriptor"))
 
     def svms(self, rng: Generator) -> None:
-        train = classifiers.collect_examples(self.data, "train", self.bundle)
-        held_out = classifiers.collect_examples(self.data, "validation", self.bundle)
-        for name, arrays in classifiers.train_classifiers(rng, train, held_out).items():
+        train = collect_examples(self.data, "train", self.bundle)
+        held_out = collect_examples(self.data, "validation", self.bundle)
+        mean_shape = self.bundle.arrays("appearance")["mean_shape"]
+        pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Puppeteer(self.data.heads()))
+        for name, arrays in train_classifiers(rng, train, held_out, pose).items():
             self.bundle.save_arrays(name, arrays)
 
     @cached_property
@@ -140,5 +146,5 @@ STAGES = {
     "signing": Stage(Training.signing, (*_LANDMARKED, "london", "orl", "pointing04")),
     "confidence": Stage(Training.confidence, ("300w", "wflw", "empty", "london")),
     "descriptor": Stage(Training.descriptor, ("fairface", "ferplus", "genki", "london")),
-    "svms": Stage(Training.svms, classifiers.SETS),
+    "svms": Stage(Training.svms, (*SETS, "heads3d")),
 }

@@ -1,5 +1,6 @@
 """The face detector: a score and a box for each cell of two grids."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -11,16 +12,19 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mien.analysis.finder import TIGHT_CROP_BOX
-from mien.detection.detector import STRIDES
+from mien.detection.detector import STRIDES, Detector
 from mien.geometry import Array, apply, box_centres, compose, frame_side, invert, square_frame
 from mien.landmarks import face_boxes
 from mien.training.augment import MIRROR, degrade, log_uniform, pick
 from mien.training.data import Data, Sample
+from mien.training.false_alarms import FalseAlarm, mine_false_alarms
 from mien.training.networks.layers import Stage, convolution
 from mien.training.networks.loop import Schedule, export, fit_network
 
 _CROP = 128
 _BATCH = 64
+# The second round's length, relative to the first's.
+_POLISH = 0.4
 # The face sizes, in the network's pixels, that each grid answers for.
 _SIZES = (12, 40), (30, 120)
 
@@ -57,18 +61,25 @@ class Scenes:
         self.portraits = data.load("train", "300w", "wflw")
         self.turned = [sample for sample in data.load("train", "pointing04") if abs(sample.face["pitch"]) <= 60]
         self.tight = data.load("train", "fairface")[:12000]
+        self.false_alarms: list[FalseAlarm] = []
+        self.polishing = False
 
     def draw(self, rng: Generator) -> tuple[Array, Array, Array, bool]:
         """A crop, its boxes, which of them are targets, and whether the rest is known to be background."""
         kind, one = rng.random(), np.ones(1, bool)
-        if kind < 0.5:
+        if self.false_alarms and rng.random() < 0.3:
+            scene, box, min_face = pick(rng, self.false_alarms)
+            side = _CROP * max(min_face / 16, box[2] / 100) * log_uniform(rng, 0.85, 1.3)
+            x, y = box_centres(box) + rng.uniform(-0.3, 0.3, 2) * side
+            return *self._view(rng, scene, square_frame(x, y, side, rng.normal(0, 4)), scene.boxes, scene.clear), True
+        if kind < (0.7 if self.polishing else 0.5):
             scene, box = pick(rng, self.faces)
-            return *_view(rng, scene, _round_face(rng, box), scene.boxes, scene.clear), True
+            return *self._view(rng, scene, self._round_face(rng, box), scene.boxes, scene.clear), True
         if kind < 0.76:
             scene = pick(rng, self.scenes)
             x, y = rng.uniform(0.1, 0.9, 2) * (scene.picture.width, scene.picture.height)
             frame = square_frame(x, y, _CROP * log_uniform(rng, 0.5, 4), rng.normal(0, 12))
-            return *_view(rng, scene, frame, scene.boxes, scene.clear), True
+            return *self._view(rng, scene, frame, scene.boxes, scene.clear), True
         if kind < 0.88:
             sample = pick(rng, self.portraits)
             boxes = face_boxes(sample.landmarks[None])
@@ -78,25 +89,28 @@ class Scenes:
         else:
             sample = pick(rng, self.tight)
             boxes = TIGHT_CROP_BOX * sample.picture.width
-        return *_view(rng, sample, _round_face(rng, boxes[0]), boxes, one), False
+        return *self._view(rng, sample, self._round_face(rng, boxes[0]), boxes, one), False
 
+    def _round_face(self, rng: Generator, box: Array) -> Array:
+        size = float(np.sqrt(box[2] * box[3]))
+        side = _CROP * size / log_uniform(rng, 13, min(115, 3 * size + 1))
+        x, y = box_centres(box) + rng.uniform(-0.5, 0.5, 2) * max(side - 0.6 * size, 0)
+        return square_frame(
+            x, y, side, rng.uniform(-45, 45) if rng.random() < (0.12 if self.polishing else 0.25) else rng.normal(0, 6)
+        )
 
-def _round_face(rng: Generator, box: Array) -> Array:
-    size = float(np.sqrt(box[2] * box[3]))
-    side = _CROP * size / log_uniform(rng, 13, min(115, 3 * size + 1))
-    x, y = box_centres(box) + rng.uniform(-0.5, 0.5, 2) * max(side - 0.6 * size, 0)
-    return square_frame(x, y, side, rng.uniform(-45, 45) if rng.random() < 0.25 else rng.normal(0, 6))
-
-
-def _view(rng: Generator, sample: Sample, frame: Array, boxes: Array, clear: Array) -> tuple[Array, Array, Array]:
-    if rng.random() < 0.5:
-        frame = compose(frame, MIRROR)
-    crop = sample.picture.crop(frame, _CROP, fill=pick(rng, [0, 128, 128, 255, int(rng.integers(256))]))
-    if rng.random() < 0.15:
-        crop = cv2.GaussianBlur(crop, (5, 5), rng.uniform(0.5, 1.2))
-    centres = (apply(invert(frame), box_centres(boxes)) + 0.5) * _CROP
-    sizes = np.maximum(boxes[:, 2:] * _CROP / frame_side(frame), 1)
-    return degrade(rng, crop, strength=0.4), np.hstack([centres, sizes]), clear
+    def _view(
+        self, rng: Generator, sample: Sample, frame: Array, boxes: Array, clear: Array
+    ) -> tuple[Array, Array, Array]:
+        if rng.random() < 0.5:
+            frame = compose(frame, MIRROR)
+        crop = sample.picture.crop(frame, _CROP, fill=pick(rng, [0, 128, 128, 255, int(rng.integers(256))]))
+        if not self.polishing or rng.random() < 0.35:
+            blurred = cv2.GaussianBlur(crop, (5, 5), rng.uniform(0.5, 1.2)) if rng.random() < 0.15 else crop
+            crop = degrade(rng, blurred, strength=0.4)
+        centres = (apply(invert(frame), box_centres(boxes)) + 0.5) * _CROP
+        sizes = np.maximum(boxes[:, 2:] * _CROP / frame_side(frame), 1)
+        return crop, np.hstack([centres, sizes]), clear
 
 
 @njit
@@ -127,7 +141,7 @@ def _grid_targets(boxes: Array, clear: Array, background: bool, stride: int, sma
 
 
 def train_detector(data: Data, schedule: Schedule, path: Path) -> None:
-    scenes = Scenes(data)
+    scenes, example = Scenes(data), torch.zeros(1, 1, _CROP, _CROP)
 
     def batch_loss(network: nn.Module, rng: Generator, _: float) -> Tensor:
         drawn = [scenes.draw(rng) for _ in range(_BATCH)]
@@ -140,8 +154,16 @@ def train_detector(data: Data, schedule: Schedule, path: Path) -> None:
             loss = loss + (counted * surprise * (1 - (-surprise).exp())).sum()  # focal loss
             found, wanted = grid.movedim(1, -1)[boxed][:, 1:], targets.movedim(1, -1)[boxed][:, 3:]
             per_face_size = torch.cat([2 * (-wanted[:, 2:]).exp(), torch.ones(len(wanted), 2)], 1)
-            loss = loss + 0.3 * ((found - wanted).abs() * per_face_size).sum()
+            loss = loss + (0.12 if scenes.polishing else 0.3) * ((found - wanted).abs() * per_face_size).sum()
         return loss / (4 * _BATCH)
 
     network = fit_network("Detector", DetectorNetwork, batch_loss, schedule)
-    export(network, torch.zeros(1, 1, _CROP, _CROP), [2, 3], path)
+    export(network, example, [2, 3], path)
+
+    # The network is too small to master everything. So a second round spoils its pictures less, asks less of its
+    # boxes, and shows it its own false alarms.
+    scenes.polishing = True
+    scenes.false_alarms = mine_false_alarms(Detector(path.read_bytes()), scenes.scenes, least_logit=-1.2)
+    checkpoint = schedule.checkpoint.with_stem("detector-polish")
+    polish = replace(schedule, steps=round(_POLISH * schedule.steps), checkpoint=checkpoint, pace=0.4)
+    export(fit_network("Detector, second round", network.train, batch_loss, polish), example, [2, 3], path)

@@ -20,6 +20,7 @@ class Schedule:
     steps: int
     seed: int
     checkpoint: Path
+    pace: float = 1.0  # scales the learning rates
 
 
 class Muon(torch.optim.Optimizer):
@@ -78,7 +79,7 @@ def fit_network(
         network.zero_grad()
         loss.backward()
         for optimiser, peak in zip(optimisers, peak_rates, strict=True):
-            optimiser.param_groups[0]["lr"] = peak * min(share * 100 + 0.05, 1, (1 - share) / 0.8)
+            optimiser.param_groups[0]["lr"] = schedule.pace * peak * min(share * 100 + 0.05, 1, (1 - share) / 0.8)
             optimiser.step()
         losses.append(loss.item())
         if (step + 1) % _CHECKPOINT_STEPS == 0:

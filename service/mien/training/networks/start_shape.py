@@ -11,14 +11,14 @@ from torch.nn import functional
 
 from mien.aam.start import CROP, box_frames
 from mien.detection.detector import Detector
-from mien.geometry import Aligner, Array, apply, compose, intersections, invert, square_frame
+from mien.geometry import Aligner, Array, apply, compose, invert, square_frame
 from mien.landmarks import face_boxes
 from mien.training.augment import MIRROR, degrade, jitter, log_uniform, occlude, pick
 from mien.training.data import Data, Sample
+from mien.training.false_alarms import faceless, mine_false_alarms
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_network
 from mien.training.portraits import load_portraits, make_puppets
-from mien.training.progress import progress
 
 # A batch: faces with landmarks, faces with only a box, and things that are no face.
 _LABELLED, _BOXED, _BACKGROUND = 72, 10, 14
@@ -72,19 +72,13 @@ class Crops:
 
     @cached_property
     def false_alarms(self) -> list[tuple[Sample, Array]]:
-        """Where the detector comes nearest to seeing a face in the background."""
-        alarms = []
-        for scene in progress(self.scenes, "Mining false alarms"):
-            for min_face in 16, 26:
-                boxes = self.detector.detect(scene.picture, min_face, least_logit=-1.8)[:, :4]
-                alarms += [(scene, box) for box in boxes[:20] if box[2] >= 16 and _faceless(scene, box)]
-        return alarms
+        return [(scene, box) for scene, box, _ in mine_false_alarms(self.detector, self.scenes, least_logit=-1.8)]
 
     def _faceless_box(self, rng: Generator) -> tuple[Sample, Array]:
         while True:
             scene, side = pick(rng, self.scenes), log_uniform(rng, 24, 200)
             box = np.array([*(rng.random(2) * (scene.picture.width, scene.picture.height) - side / 2), side, side])
-            if _faceless(scene, box):
+            if faceless(scene, box):
                 return scene, box
 
     def _crop_box(self, rng: Generator, scene: Sample, box: Array) -> Array:
@@ -97,13 +91,6 @@ class Crops:
             x, y = rng.random(2) * (cover.width, cover.height)
             crop = occlude(rng, crop, cover.crop(square_frame(x, y, log_uniform(rng, 20, 90)), CROP))
         return degrade(rng, crop)
-
-
-def _faceless(scene: Sample, box: Array) -> bool:
-    """No labelled face of a comparable size lies in the box."""
-    area, areas = box[2] * box[3], scene.boxes[:, 2:].prod(1)
-    shared = intersections(box[None], scene.boxes)[0]
-    return not ((shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)).any()
 
 
 def train_start_shape(data: Data, template: Array, detector: Detector, schedule: Schedule, path: Path) -> None:

@@ -1,6 +1,3 @@
-"""`mien train` and `mien evaluate` from end to end, on tiny sets made from one picture."""
-
-
 import numpy as np
 from mien.kernels.svm import decide
 from mien.training.svm import Recipe, calibrate, train_classifier, train_regressor

@@ -1,0 +1,41 @@
+"""Labelled faces as the product itself fits and describes them."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mien.aam.fitter import Fitter
+from mien.analysis.finder import Finder
+from mien.bundle import Bundle
+from mien.classifiers.descriptor import Descriptor
+from mien.geometry import Array
+from mien.training.data import Data, Sample, Split
+from mien.training.located import locate
+
+SETS = "fairface", "ferplus", "genki", "london", "pointing04"
+
+
+class Examples(NamedTuple):
+    samples: list[Sample]
+    features: Array
+    shapes: Array
+
+    def labelled(self, label: Callable[[Sample], Any]) -> tuple[Array, Array]:
+        """The features and labels of the samples whose label is not None."""
+        labels = {index: value for index, sample in enumerate(self.samples) if (value := label(sample)) is not None}
+        return self.features[list(labels)], np.array(list(labels.values()))
+
+
+def collect_examples(data: Data, split: Split, bundle: Bundle) -> Examples:
+    finder, fitter, descriptor = Finder(bundle), Fitter(bundle), Descriptor(bundle)
+    samples = data.load(split, *SETS)
+    samples += [sample.mirrored() for sample in samples if not sample.is_crop]
+    found, rows, shapes = [], [], []
+    for sample, starts in locate(finder, samples):
+        fits = fitter(sample.picture, starts)
+        frames = finder.start.align(fits.shapes)
+        found.append(sample)
+        rows.append(np.hstack([fits.features, descriptor(sample.picture, frames)]))
+        shapes.append(fits.shapes)
+    return Examples(found, np.concatenate(rows), np.concatenate(shapes))

@@ -1,0 +1,94 @@
+"""`mien train` and `mien evaluate` from end to end, on small sets that are all made from one picture."""
+
+import json
+import shutil
+import zipfile
+
+import numpy as np
+import pytest
+from mien import Analyzer
+from mien.classifiers.labels import EXPRESSIONS, GENDERS
+from mien.geometry import apply, square_frame
+from mien.landmarks import face_boxes, landmark_error
+from mien.training.data import Data
+from skimage import data as pictures
+from support import encode, mien, placed, portrait, rough_head
+
+CROPS = 120
+
+
+@pytest.fixture(scope="module")
+def sets(face, tmp_path_factory):
+    """The labels that a picture cannot show are arbitrary. The landmarks lie two pixels right of the usual ones."""
+    folder, rng = tmp_path_factory.mktemp("sets"), np.random.default_rng(0)
+    rows, images = [], []
+    for index in range(CROPS):
+        degrees, scale = rng.uniform(-15, 15), rng.uniform(0.7, 1)
+        images.append(encode(placed(portrait(), degrees=degrees, scale=scale, size=(200, 200))))
+        shape = apply(square_frame(100, 100, scale, degrees), face.landmarks - (158, 144))
+        labels = {
+            "landmarks": shape.tolist(),
+            "box": face_boxes(shape).tolist(),
+            "gender": GENDERS[index % 2],
+            "age_band": [[10, 19], [20, 29], [30, 39], [40, 49]][index % 4],
+            "group": "all",
+            "expression": EXPRESSIONS[index % 5],
+            "smile": index % 5 == 1,
+            "yaw": index % 3 * 20 - 20,
+            "pitch": index % 3 * 20 - 20,
+            "roll": degrees,
+            "view": "front",
+            "person": str(index // 5),
+        }
+        rows.append({"file": f"{index}.jpg", "split": "test" if index < 10 else "train", "faces": [labels]})
+
+    def write(name, images, rows):
+        with zipfile.ZipFile(folder / f"{name}.zip", "w") as archive:
+            archive.writestr("labels.jsonl", "\n".join(map(json.dumps, rows)))
+            for row, image in zip(rows, images, strict=False):
+                archive.writestr(row["file"], image)
+
+    for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl":
+        write(name, images, rows)
+    # Faces without a label stand in for the detector's false alarms.
+    write("wider", images, [row if index % 2 else row | {"faces": []} for index, row in enumerate(rows)])
+    write("empty", [encode(pictures.coffee()[::2, ::2])] * 20, [row | {"faces": []} for row in rows[:20]])
+    np.savez(folder / "heads3d.npz", **rough_head(face.landmarks))
+    return folder
+
+
+@pytest.fixture
+def bundle(analyzer, tmp_path):
+    return shutil.copytree(analyzer.model.bundle.folder, tmp_path / "mine")
+
+
+def test_no_person_is_in_two_splits(sets):
+    people = [{s.face["person"] for s in Data(sets).load(split, "london")} for split in ("train", "validation", "test")]
+    assert all(people)
+    assert sum(map(len, people)) == len(set.union(*people))
+
+
+def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
+    run = mien("train", bundle, "--data", sets, "--stages", "presence,ridge,appearance,signing,confidence,svms")
+    assert run.returncode == 0, run.stderr
+    (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
+    assert landmark_error(fitted.landmarks, face.landmarks + np.array([2, 0])) < 2
+    assert "accuracy" not in Analyzer(bundle).model.bundle.manifest
+
+    figures = json.loads(mien("evaluate", "--model", bundle, "--data", sets, "--record").stdout)
+    assert figures["genki"]["roll_error"] < 2
+    assert figures["300w"]["error"] < 2
+    assert Analyzer(bundle).model.describe()["accuracy"] == figures
+
+
+def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle):
+    def train(stages, seed):
+        run = mien("train", bundle, "--data", sets, "--stages", stages, "--effort", "0.0001", "--seed", seed)
+        assert run.returncode == 0, run.stderr
+        return (bundle / "detector.onnx").read_bytes()
+
+    train("descriptor", 1)
+    train("start", 1)
+    assert train("detector", 1) == train("detector", 1) != train("detector", 2)
+    assert len(Analyzer(bundle).analyze(portrait(), cropped=True).faces) == 1
+    assert "every stage is done" in mien("train", bundle, "--data", sets).stdout
