@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from mien.geometry import Array, bounding_boxes
+from mien.geometry import Array
 
 JAW = range(17)
-BROWS = range(17, 27)
+BROW_ARCHES = 19, 25  # the first point, and one past the last
 LEFT_EYE = range(36, 42)
 RIGHT_EYE = range(42, 48)
 CHIN, NOSE_BRIDGE, NOSE_TIP = 8, 27, 30
@@ -25,7 +25,7 @@ MIRRORED = np.r_[
 ]
 
 # How far the forehead rises above the brows, as a share of the way from the chin to the bridge of the nose.
-_FOREHEAD = 0.25
+FOREHEAD = 0.25
 
 
 def eye_distance(shapes: Array) -> Array:
@@ -37,9 +37,3 @@ def eye_distance(shapes: Array) -> Array:
 def landmark_error(shapes: Array, truth: Array) -> Array:
     """The mean distance between points, in percent of the true eye distance."""
     return 100 * np.linalg.norm(shapes - truth, axis=-1).mean(-1) / eye_distance(truth)
-
-
-def face_boxes(shapes: Array) -> Array:
-    """The boxes round (..., 68, 2) shapes and their foreheads."""
-    rise = _FOREHEAD * (shapes[..., NOSE_BRIDGE, None, :] - shapes[..., CHIN, None, :])
-    return bounding_boxes(np.concatenate([shapes, shapes[..., 19:25, :] + rise], -2))

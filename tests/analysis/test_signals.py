@@ -40,8 +40,8 @@ def ramp(size, start, end):
 @pytest.mark.parametrize(
     ("motions", "nods", "shakes"),
     [
-        ({"pitch": swing(-10, 2, (0.3, 1.3), (2.3, 2.8))}, 2, 0),
-        ({"pitch": swing(-14, 0.8, (0.5, 1.125))}, 1, 0),
+        ({"pitch": swing(-12, 2, (0.3, 1.3), (2.3, 2.8))}, 2, 0),
+        ({"pitch": swing(-16, 0.8, (0.5, 1.125))}, 1, 0),
         ({"yaw": swing(12, 2, (0.3, 1.3), (2.3, 3.3))}, 0, 2),
         ({"yaw": swing(20, 0.6, (0.5, 1.33))}, 0, 0),
         ({"pitch": ramp(-18, 0.5, 0.8)}, 0, 0),
@@ -63,7 +63,7 @@ def test_talking_lasts_as_long_at_any_frame_rate(animate):
 
 
 def test_a_mouth_that_only_opens_is_not_talking(animate):
-    assert animate(25, 2, gape=ramp(0.5, 0.5, 0.8))[0].talking_s == 0
+    assert animate(25, 2, gape=lambda time: 0.1 + ramp(0.5, 0.5, 0.8)(time))[0].talking_s == 0
 
 
 def test_shut_eyes_are_noticed(animate):

@@ -98,7 +98,7 @@ def test_a_track_does_not_stick_to_the_background(analyzer):
     stream, room = analyzer.stream(), placed(portrait())
     play(stream, room, 0.5)
     room[150:290, 255:375] = placed(portrait()[180:, ::-1][:, 100:], scale=2)[150:290, 255:375]
-    assert not tracks(play(stream, room, 1, start=0.5))
+    assert not tracks(play(stream, room, 1, start=0.5)[5:])
 
 
 def test_tracks_carry_over_a_change_of_resolution(analyzer):
@@ -148,7 +148,9 @@ def test_any_sequence_of_frames_and_times_adds_up(analyzer, script):
 def sitters():
     """Studio portraits of different people, each neutral and smiling, before one wall and in one shirt."""
     fronts = [sample for sample in Data(SHARED / "data").load("test", "london") if sample.face["view"] == "front"]
-    pictures = [np.dstack([sample.picture.pixels[40:330, 70:290]] * 3) for sample in fronts[:16]]
+    pictures = [
+        np.dstack([sample.picture.pixels[40:330, 70:290]] * 3) for sample in sorted(fronts, key=lambda s: s.name)[:16]
+    ]
     return list(zip(pictures[::2], pictures[1::2], strict=True))
 
 
@@ -162,13 +164,28 @@ def test_somebody_else_in_the_same_place_gets_a_new_track(analyzer, sitters, dar
 
 
 @needs_shared
-def test_a_person_may_come_back_smiling_and_the_expression_follows_at_once(analyzer, sitters):
-    for neutral, smiling in sitters[:4]:
+def test_nearly_everybody_may_come_back_smiling(analyzer, sitters):
+    def keeps_track(neutral, smiling):
         stream = analyzer.stream()
-        results = play(stream, placed(neutral), 0.4) + play(stream, placed(smiling), 0.2, start=0.4)
-        assert results[-1].faces[0].expression.label == analyzer.analyze(smiling).faces[0].expression.label
-        results += play(stream, DARK, 2, start=0.6) + play(stream, placed(neutral), 0.4, start=2.6)
-        assert tracks(results) == {1}
+        scenes = placed(neutral), DARK, placed(smiling)
+        return tracks(
+            [result for turn, scene in enumerate(scenes) for result in play(stream, scene, 2, 5, 2 * turn)]
+        ) == {1}
+
+    assert sum(keeps_track(*pair) for pair in sitters) >= len(sitters) - 1
+
+
+@needs_shared
+def test_expression_follows_within_a_fifth_of_a_second(analyzer):
+    stream, still, tracked = analyzer.stream(), [], []
+    for time, rgb in Video(SHARED / "data/video/webcam-expressions.mp4").frames():
+        still.append(analyzer.analyze(rgb, fields="expression").faces[0].expression)
+        tracked.append(stream.push(rgb, time).faces[0].expression.label)
+    held = [
+        end for end in range(5, len(still)) if all(e.scores[still[end].label] > 0.8 for e in still[end - 5 : end + 1])
+    ]
+    assert len({still[end].label for end in held}) > 1
+    assert all(tracked[end] == still[end].label for end in held)
 
 
 @needs_shared

@@ -9,7 +9,8 @@ import pytest
 from mien import Analyzer
 from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import apply, square_frame
-from mien.landmarks import face_boxes, landmark_error
+from mien.kernels.boxes import face_boxes
+from mien.landmarks import landmark_error
 from mien.training.data import Data
 from skimage import data as pictures
 from support import encode, mien, placed, portrait, rough_head
@@ -28,7 +29,7 @@ def sets(face, tmp_path_factory):
         shape = apply(square_frame(100, 100, scale, degrees), face.landmarks - (158, 144))
         labels = {
             "landmarks": shape.tolist(),
-            "box": face_boxes(shape).tolist(),
+            "box": face_boxes(shape[None])[0].tolist(),
             "gender": GENDERS[index % 2],
             "age_band": [[10, 19], [20, 29], [30, 39], [40, 49]][index % 4],
             "group": "all",

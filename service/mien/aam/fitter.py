@@ -45,4 +45,4 @@ class Fitter:
 
 def evidence(starts: Starts, fits: Fits) -> Array:
     """What speaks for and against each fit, as (n, 5)."""
-    return np.column_stack([starts.face_logits, starts.log_errors, fits.quality[:, :EVALUATIONS]])
+    return np.concatenate([starts.face_logits[:, None], starts.log_errors[:, None], fits.quality[:, :EVALUATIONS]], 1)

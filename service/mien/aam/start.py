@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.bundle import Bundle
-from mien.geometry import Aligner, Array, box_centres
+from mien.geometry import Aligner, Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
+from mien.kernels.boxes import box_frames, face_boxes
 from mien.kernels.frames import follow
-from mien.landmarks import face_boxes
 
 CROP = 64
 
 _MOST_PASSES = 3
 # The network is asked again while its answer lies further than this share of the crop from where it expects a face.
 _SETTLED = 0.035
-_HOPELESS_LOGIT = -4.0
+_HOPELESS_LOGIT = -3.0
 
 
 class Starts(NamedTuple):
@@ -37,25 +37,16 @@ class Starts(NamedTuple):
         return Starts(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
 
 
-def box_frames(boxes: Array, template_box: Array) -> Array:
-    """The upright frames in which the template, whose own box is given, would fill (n, 4) boxes."""
-    sides = np.sqrt(boxes[:, 2] * boxes[:, 3] / (template_box[2] * template_box[3]))
-    frames = np.zeros((len(boxes), 2, 3), np.float32)
-    frames[:, 0, 0] = frames[:, 1, 1] = sides
-    frames[:, :, 2] = box_centres(boxes[:, :4]) - sides[:, None] * box_centres(template_box)
-    return frames
-
-
 class StartShape:
     def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
         self._network = backend.network(bundle.network("start"))
         self.template = bundle.arrays("template")["points"]
         self.align = Aligner(self.template)
-        self._template_box = face_boxes(self.template)
+        self._template_box = face_boxes(self.template[None])[0]
         self.nothing = Starts(*(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), ())))
 
     def frames(self, boxes: Array) -> Array:
-        return box_frames(boxes, self._template_box)
+        return box_frames(np.ascontiguousarray(boxes, np.float32), self._template_box)
 
     def __call__(self, picture: Pyramid, frames: Array, passes: int = _MOST_PASSES) -> Starts:
         """Find the landmarks near each of (n, 2, 3) frames."""

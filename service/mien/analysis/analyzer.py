@@ -29,9 +29,10 @@ class Analyzer:
         parsers = {"device": choice("auto", "cpu", "cuda"), "disable": several(*ATTRIBUTES)}
         self._disabled = parse({"device": device, "disable": disable or ()}, parsers)["disable"]
         self.model = load_model(Bundle.find(model), device, self._disabled)
+        self._defaults = parse_options({}, self.model.name, self._disabled)
 
     def options(self, given: Mapping[str, Any]) -> Options:
-        return parse_options(given, self.model.name, self._disabled)
+        return parse_options(given, self.model.name, self._disabled) if given else self._defaults
 
     def analyze(self, image: Source, **options: Any) -> Result:
         """Every face in an RGB uint8 array, encoded bytes or a `pathlib.Path`. Raises MienError on bad input."""

@@ -9,14 +9,14 @@ from mien.errors import BadOption
 from mien.geometry import Array, frame_side, intersections
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
-from mien.kernels.boxes import distinct
-from mien.landmarks import face_boxes
+from mien.kernels.boxes import distinct, face_boxes
 from mien.options import Options
 
 # Where the face sits in a tight crop, as shares of its sides.
 TIGHT_CROP_BOX = np.array([[0.12, 0.0, 0.76, 0.95]], np.float32)
 
 _CHUNK = 32
+_WIDTH_TOLERANCE = 0.85
 _SURE_LOGIT, _SURE_LOG_ERROR = 3.0, np.log(0.025)
 # A narrower face than this, in decoded pixels, is analysed less accurately.
 _FULL_DETAIL = 64
@@ -37,7 +37,7 @@ def spare_resolution(options: Options, width: int, height: int) -> float:
 
 
 def presence_evidence(detections: Array, starts: Starts) -> Array:
-    return np.column_stack([detections[:, 4], starts.face_logits, starts.log_errors])
+    return np.array([detections[:, 4], starts.face_logits, starts.log_errors]).T
 
 
 class Finder:
@@ -53,18 +53,20 @@ class Finder:
         if options.cropped:
             return self.in_crop(picture)
         detections = self.detector.detect(picture, min_face(options, picture.width, picture.height))
-        return self.verify(picture, detections, options.max_faces)
+        return self.verify(picture, detections, options)
 
-    def verify(self, picture: Pyramid, detections: Array, enough: int, margin: float = 0) -> Starts:
+    def verify(self, picture: Pyramid, detections: Array, options: Options, margin: float = 0) -> Starts:
         """The detections that hold a face, with `margin` logits to spare, largest first."""
         found = self.start.nothing
-        detections = detections[np.argsort(-detections[:, 2] * detections[:, 3])]
+        detections = detections[(-detections[:, 2] * detections[:, 3]).argsort()]
         for first in range(0, len(detections), _CHUNK):
             chunk = detections[first : first + _CHUNK]
             starts = self.start(picture, self.start.frames(chunk))
             real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"] + margin
+            if options.min_face:  # by default, whatever the detector happens to find below its limit is welcome
+                real &= face_boxes(starts.shapes)[:, 2] >= _WIDTH_TOLERANCE * options.min_face
             found = without_duplicates(found.joined(starts.select(real)))
-            if len(found.shapes) > enough:
+            if len(found.shapes) > options.max_faces:
                 break
         return largest_first(found)
 

@@ -7,17 +7,16 @@ from mien.analysis.finder import Finder, largest_first, min_face, without_duplic
 from mien.analysis.sweep import Sweep
 from mien.analysis.track import Track
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.boxes import matches
-from mien.landmarks import face_boxes
+from mien.kernels.boxes import face_boxes, matches
 from mien.options import Options
 
 # A face that is in view, and that the detector saw lately, gets the benefit of the doubt. Any other must be plain to
 # see, or a track would stick to whatever background is a little like a face.
-_DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.5, 2.0
+_DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.0, 2.0
 _LATELY_S = 1.5
 # The sweep looks at the same background again and again, so a newcomer must be surer than a face in a still.
 _NEWCOMER_MARGIN = 2.5
-_SWEEP_LOGIT = -0.7
+_SWEEP_LOGIT = -0.4
 _LEAST_SIDE = 10
 
 
@@ -40,7 +39,7 @@ class Follower:
             for track, detected in zip(owners, np.any(known, 0), strict=True):
                 track.detected_at = clock if detected else track.detected_at
             if len(unknown := detections[~known.any(1)]):
-                found = found.joined(self._finder.verify(picture, unknown, self._options.max_faces, _NEWCOMER_MARGIN))
+                found = found.joined(self._finder.verify(picture, unknown, self._options, _NEWCOMER_MARGIN))
         return largest_first(without_duplicates(found))
 
     def _begin(self, picture: Pyramid, size: tuple[int, int], tracks: list[Track]) -> Starts:

@@ -11,9 +11,10 @@ from mien.classifiers.attributes import Classifiers
 from mien.classifiers.labels import sigmoid
 from mien.geometry import Array
 from mien.kernels.backend import Backend
+from mien.kernels.boxes import face_boxes
 from mien.kernels.fit import DEFORMATION, EVALUATIONS, SIMILARITY
 from mien.kernels.svm import Svm, decide
-from mien.landmarks import LEFT_EYE, RIGHT_EYE, face_boxes
+from mien.landmarks import LEFT_EYE, RIGHT_EYE
 from mien.options import ATTRIBUTES, Options
 from mien.results import Box, Eyes, Face, Fit, Size
 

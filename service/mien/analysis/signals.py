@@ -17,14 +17,16 @@ _LIPS_SHUT, _SHUT_HOLD_S = 0.025, 0.13
 # An eye's opening is a share of its width.
 _EYE_SHUT, _EYE_SHUT_SHARE, _EYE_MEMORY_S = 0.13, 0.6, 5
 
-_NOD_DEGREES, _SHAKE_DEGREES, _GESTURE_S = 5, 8, 1.0
+_NOD_DEGREES, _SHAKE_DEGREES, _GESTURE_S = 3.5, 8, 1.0
+# In pixels. The angles of a smaller face are noisier, so its gestures must be larger.
+_STEADY_HEIGHT = 50
 
 
 class Behaviour:
     def __init__(self) -> None:
         self.signals = Signals(facing=False, talking=False, eyes_open=True)
         self._lips = Strokes(slowest=0.33, pause=0.5)
-        self._pitch, self._yaw = Strokes(slowest=0.35, pause=0.35), Strokes(slowest=0.35, pause=0.35)
+        self._pitch, self._yaw = Strokes(slowest=0.42, pause=0.35), Strokes(slowest=0.35, pause=0.35)
         self._angles: deque[tuple[float, float, float]] = deque(maxlen=120)
         self._reported: set[str] = set()
         self._usual_eye = 0.0
@@ -51,7 +53,7 @@ class Behaviour:
             )
         self.signals = Signals(facing, talking, eyes_open)
 
-    def gestures(self, time: float, yaw: float, pitch: float) -> list[str]:
+    def gestures(self, time: float, yaw: float, pitch: float, height: float) -> list[str]:
         """A nod is down and up, or up and down. A shake takes three strokes, since a glance aside has two.
 
         Each is reported once, however long it goes on.
@@ -62,7 +64,7 @@ class Behaviour:
             ("nod", self._pitch, pitch, _NOD_DEGREES, 2),
             ("shake", self._yaw, yaw, _SHAKE_DEGREES, 3),
         ):
-            began = strokes.update(time, angle, least)
+            began = strokes.update(time, angle, least * max(_STEADY_HEIGHT / height, 1))
             if strokes.count < needed:
                 self._reported.discard(name)
             elif began and name not in self._reported and self._main_gesture(time) == name:

@@ -3,14 +3,12 @@
 import math
 from collections.abc import Iterable
 
-import numpy as np
-
 from mien.geometry import Array
 from mien.kernels.tracking import steady_angles, steady_shape
 from mien.landmarks import PART_STARTS
 
 # What a fit wobbles by on a still face: shares of the frame's side, and degrees.
-_HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE = 0.006, 0.016, 2.5
+_HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE = 0.006, 0.016, 1.5
 _RESTING_LAG_S = 0.25
 
 _LOOK_EVERY_S = 0.115
@@ -44,7 +42,7 @@ class Impression:
 
     def look(self, time: float, decisions: dict[str, Array], confidence: float, angles: Array, side: float) -> None:
         """Take in a look. One at a large, well-fitted, frontal face counts most."""
-        weight = 1e-3 + confidence * math.exp(-((np.hypot(angles[0], angles[1]) / 30) ** 2)) * min(side / 64, 1)
+        weight = 1e-3 + confidence * math.exp(-((math.hypot(angles[0], angles[1]) / 30) ** 2)) * min(side / 64, 1)
         self._looks += weight
         fresh = time - self._looked_at > 4 * _LOOK_EVERY_S
         for name in self._open:

@@ -13,6 +13,7 @@ from mien.analysis.finder import spare_resolution
 from mien.analysis.follower import Follower
 from mien.analysis.identity import Identity, assign
 from mien.analysis.model import Model
+from mien.analysis.sweep import PERIOD_S
 from mien.analysis.track import Track
 from mien.geometry import Array
 from mien.imaging.decode import Source, load_picture
@@ -41,6 +42,7 @@ class Stream:
         self._follower = Follower(self._model.finder, self._options)
         self._tracks: list[Track] = []
         self._forgotten: list[Person] = []
+        self._crowded_until = 0.0
         self._clock.restart()
 
     def summary(self) -> Summary:
@@ -66,7 +68,11 @@ class Stream:
         for track in self._tracks:
             if track.number not in in_view:
                 track.lose()
-        size, truncated = Size(picture.width, picture.height), len(starts.shapes) > self._options.max_faces
+        # Faces past the limit are not followed, so they show only when the sweep passes them.
+        if len(starts.shapes) > self._options.max_faces:
+            self._crowded_until = self._clock.now + 1.5 * PERIOD_S
+        size = Size(picture.width, picture.height)
+        truncated = len(faces) == self._options.max_faces and self._clock.now < self._crowded_until
         elapsed_ms = 1000 * (perf_counter() - began)
         return FrameResult(size, self._model.name, faces, elapsed_ms, truncated, frame=number, time=time, events=events)
 

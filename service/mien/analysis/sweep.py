@@ -5,7 +5,7 @@ from itertools import cycle, islice
 from mien.detection.detector import Scan, plan_scans
 
 # Every part of the picture is looked at this often.
-_PERIOD_S = 0.4
+PERIOD_S = 0.4
 _STRIP_WIDTH = 224
 
 
@@ -16,6 +16,6 @@ class Sweep:
 
     def due(self, elapsed: float) -> list[Scan]:
         """The scans to run, now that `elapsed` more seconds have passed."""
-        self._owed += self._count * min(elapsed / _PERIOD_S, 1) + 1e-6
+        self._owed += self._count * min(elapsed / PERIOD_S, 1) + 1e-6
         count, self._owed = divmod(self._owed, 1)
         return list(islice(self._scans, int(count)))

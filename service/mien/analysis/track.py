@@ -54,7 +54,7 @@ class Track:
             clock, elapsed, yaw, pitch, opening / width, lips / height if trusted else None, height
         )
         if trusted:
-            events += self.behaviour.gestures(clock, yaw, pitch)
+            events += self.behaviour.gestures(clock, yaw, pitch, height)
         return self.smoother, events
 
     def lose(self) -> None:

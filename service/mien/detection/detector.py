@@ -13,7 +13,7 @@ from mien.kernels.boxes import centre_and_pad, merge_detections, read_grid
 
 STRIDES = 8, 16
 
-_LEAST_LOGIT = -1.0
+_LEAST_LOGIT = -1.5
 # In the network's pixels: it finds faces from this width, and up to seven times this.
 _NARROWEST = 16
 _SCALE_STEP = 4

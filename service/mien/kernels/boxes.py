@@ -1,9 +1,41 @@
-"""What comes before and after the detector's network. A detection is `(x, y, width, height, logit)`."""
+"""Boxes round faces, and what comes before and after the detector's network.
+
+A detection is `(x, y, width, height, logit)`.
+"""
 
 import numpy as np
 
 from mien.geometry import Array
 from mien.kernels.compile import inlined, kernel
+from mien.landmarks import BROW_ARCHES, CHIN, FOREHEAD, NOSE_BRIDGE
+
+
+@kernel
+def face_boxes(shapes: Array) -> Array:
+    """The boxes round (n, 68, 2) shapes and their foreheads."""
+    boxes = np.empty((len(shapes), 4), np.float32)
+    for face in range(len(shapes)):
+        for axis in range(2):
+            places = shapes[face, :, axis]
+            rise, low, high = FOREHEAD * (places[NOSE_BRIDGE] - places[CHIN]), places[0], places[0]
+            for point in range(len(places)):
+                raised = places[point] + rise * (BROW_ARCHES[0] <= point < BROW_ARCHES[1])
+                low, high = min(low, places[point], raised), max(high, places[point], raised)
+            boxes[face, axis], boxes[face, 2 + axis] = low, high - low
+    return boxes
+
+
+@kernel
+def box_frames(boxes: Array, template_box: Array) -> Array:
+    """The upright frames in which the template, whose own box is given, would fill each box."""
+    frames = np.zeros((len(boxes), 2, 3), np.float32)
+    for face in range(len(boxes)):
+        side = np.sqrt(boxes[face, 2] * boxes[face, 3] / (template_box[2] * template_box[3]))
+        for axis in range(2):
+            centre = boxes[face, axis] + boxes[face, 2 + axis] / 2
+            frames[face, axis, axis] = side
+            frames[face, axis, 2] = centre - side * (template_box[axis] + template_box[2 + axis] / 2)
+    return frames
 
 
 @kernel

@@ -14,6 +14,7 @@ from mien.detection.detector import default_min_face
 from mien.errors import BadData
 from mien.imaging.decode import load_picture, load_rgb
 from mien.imaging.pyramid import Pyramid
+from mien.options import Options
 
 
 def synthetic_photo(analyzer: Analyzer) -> bytes:
@@ -32,7 +33,7 @@ def time_stages(analyzer: Analyzer, encoded: bytes, repeats: int) -> dict[str, f
         analyzer.analyze(rgb),
         analyzer.stream(),
     )
-    starts = model.finder.verify(picture, detections, len(detections))
+    starts = model.finder.verify(picture, detections, Options())
     if not result.faces:
         raise BadData("There is no face in this picture to time. Give one with a face.")
     fits = model.fitter(picture, starts)
@@ -50,7 +51,7 @@ def time_stages(analyzer: Analyzer, encoded: bytes, repeats: int) -> dict[str, f
     return {
         "decoding": timed(lambda: load_picture(encoded)),
         "detection": timed(lambda: model.finder.detector.detect(Pyramid(picture.pixels), min_face)),
-        "start shape": timed(lambda: model.finder.verify(picture, detections, len(detections))),
+        "start shape": timed(lambda: model.finder.verify(picture, detections, Options())),
         "ridge stages, search and projection": timed(lambda: model.fitter(picture, starts)),
         "descriptor and SVMs": timed(
             lambda: model.classifiers.decide(model.attributes, picture, fits.features, starts.frames)

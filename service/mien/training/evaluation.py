@@ -10,8 +10,9 @@ from mien.aam.fitter import Fitter
 from mien.analysis.analyzer import Analyzer
 from mien.classifiers.labels import AGE_BANDS, EXPRESSIONS
 from mien.geometry import Array, overlaps
+from mien.kernels.boxes import face_boxes
 from mien.kernels.svm import Svm
-from mien.landmarks import face_boxes, landmark_error
+from mien.landmarks import landmark_error
 from mien.options import ATTRIBUTES
 from mien.results import Face
 from mien.training.classifiers import THESIS

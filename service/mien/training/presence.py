@@ -7,14 +7,14 @@ from mien.aam.start import StartShape
 from mien.analysis.finder import presence_evidence
 from mien.detection.detector import Detector, default_min_face
 from mien.geometry import Array, overlaps
-from mien.landmarks import face_boxes
+from mien.kernels.boxes import face_boxes
 from mien.training.data import Sample
 from mien.training.progress import progress
 
 # A box that overlaps a labelled one this much has found it; one that overlaps none this much is false.
 FOUND_OVERLAP, FALSE_OVERLAP = 0.5, 0.3
 
-_FALSE_PER_SCENE = 0.12
+_FALSE_PER_SCENE = 0.14
 
 
 def train_presence(detector: Detector, start: StartShape, scenes: list[Sample]) -> dict[str, Array]:

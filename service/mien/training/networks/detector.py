@@ -1,6 +1,5 @@
 """The face detector: a score and a box for each cell of two grids."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -14,7 +13,7 @@ from torch.nn import functional
 from mien.analysis.finder import TIGHT_CROP_BOX
 from mien.detection.detector import STRIDES, Detector
 from mien.geometry import Array, apply, box_centres, compose, frame_side, invert, square_frame
-from mien.landmarks import face_boxes
+from mien.kernels.boxes import face_boxes
 from mien.training.augment import MIRROR, degrade, log_uniform, pick
 from mien.training.data import Data, Sample
 from mien.training.false_alarms import FalseAlarm, mine_false_alarms
@@ -23,8 +22,6 @@ from mien.training.networks.loop import Schedule, export, fit_network
 
 _CROP = 128
 _BATCH = 64
-# The second round's length, relative to the first's.
-_POLISH = 0.4
 # The face sizes, in the network's pixels, that each grid answers for.
 _SIZES = (12, 40), (30, 120)
 
@@ -164,6 +161,6 @@ def train_detector(data: Data, schedule: Schedule, path: Path) -> None:
     # boxes, and shows it its own false alarms.
     scenes.polishing = True
     scenes.false_alarms = mine_false_alarms(Detector(path.read_bytes()), scenes.scenes, least_logit=-1.2)
-    checkpoint = schedule.checkpoint.with_stem("detector-polish")
-    polish = replace(schedule, steps=round(_POLISH * schedule.steps), checkpoint=checkpoint, pace=0.4)
-    export(fit_network("Detector, second round", network.train, batch_loss, polish), example, [2, 3], path)
+    export(
+        fit_network("Detector, second round", network.train, batch_loss, schedule.second_round()), example, [2, 3], path
+    )

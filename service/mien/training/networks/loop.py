@@ -22,6 +22,10 @@ class Schedule:
     checkpoint: Path
     pace: float = 1.0  # scales the learning rates
 
+    def second_round(self) -> "Schedule":
+        """A shorter, slower training on milder pictures, from which networks as small as ours gain."""
+        return Schedule(round(0.4 * self.steps), self.seed, self.checkpoint.with_stem(f"{self.checkpoint.stem}-2"), 0.4)
+
 
 class Muon(torch.optim.Optimizer):
     """Momentum whose update is made orthogonal, which suits short trainings of small networks.

@@ -9,10 +9,10 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mien.aam.start import CROP, box_frames
+from mien.aam.start import CROP
 from mien.detection.detector import Detector
 from mien.geometry import Aligner, Array, apply, compose, invert, square_frame
-from mien.landmarks import face_boxes
+from mien.kernels.boxes import box_frames, face_boxes
 from mien.training.augment import MIRROR, degrade, jitter, log_uniform, occlude, pick
 from mien.training.data import Data, Sample
 from mien.training.false_alarms import faceless, mine_false_alarms
@@ -49,7 +49,7 @@ class Crops:
         self.faces = [(scene, box) for scene in self.scenes for box in scene.boxes[scene.clear] if box[2] >= 18]
         turned = [sample for sample in data.load("train", "pointing04") if abs(sample.face["pitch"]) <= 60]
         self.faces += [(sample, sample.boxes[0]) for sample in turned]
-        self.align, self.template_box, self.detector = Aligner(template), face_boxes(template), detector
+        self.align, self.template_box, self.detector = Aligner(template), face_boxes(template[None])[0], detector
 
     def labelled(self, rng: Generator) -> tuple[Array, Array]:
         picture, shape = pick(rng, self.puppets if rng.random() < 0.4 else self.portraits)

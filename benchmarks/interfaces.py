@@ -1,0 +1,136 @@
+"""What each interface adds to the library's time, and how a server with two workers starts, fills memory and lags.
+
+Linux only. It starts its own server on the loopback address, and stops by itself.
+"""
+
+import json
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from http.client import HTTPConnection
+from pathlib import Path
+from statistics import median
+from time import perf_counter, sleep
+from timeit import repeat
+
+import cv2
+from footage import cover, gallery, stills
+from mien import Analyzer
+from websockets.sync.client import ClientConnection, connect
+
+MIEN = [sys.executable, "-m", "mien"]
+FLOOD = 3000
+
+
+def milliseconds(job: Callable[[], object], repeats: int) -> float:
+    job()
+    return 1000 * median(repeat(job, number=1, repeat=repeats))
+
+
+class Server:
+    def __init__(self) -> None:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+        self.began = perf_counter()
+        self.process = subprocess.Popen(
+            [*MIEN, "serve", "--port", str(self.port), "--workers", "2"], stderr=subprocess.DEVNULL
+        )
+        self.http = HTTPConnection("127.0.0.1", self.port)
+
+    def seconds_to_ready(self) -> float:
+        while perf_counter() - self.began < 120:
+            with suppress(OSError):
+                self.http.request("GET", "/readyz")
+                if self.http.getresponse().status == 200:
+                    self.http.close()
+                    return perf_counter() - self.began
+            self.http.close()
+            sleep(0.02)
+        raise TimeoutError("The server never got ready.")
+
+    def peak_megabytes(self) -> float:
+        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
+
+    def analyze(self, jpeg: bytes) -> None:
+        self.http.request("POST", "/v1/analyze", jpeg)
+        assert b'"faces"' in self.http.getresponse().read()
+
+    def stream(self, mode: str) -> ClientConnection:
+        return connect(f"ws://127.0.0.1:{self.port}/v1/stream?mode={mode}", proxy=None, max_queue=None)
+
+
+def compare(server: Server, analyzer: Analyzer, title: str, jpeg: bytes, repeats: int) -> None:
+    stream = analyzer.stream()
+    with server.stream("every") as socket:
+        jobs = [
+            lambda: analyzer.analyze(jpeg),
+            lambda: server.analyze(jpeg),
+            lambda: stream.push(jpeg),
+            lambda: (socket.send(jpeg), socket.recv()),
+        ]
+        times = " | ".join(f"{milliseconds(job, repeats):.1f}" for job in jobs)
+    print(f"| {title} | {len(analyzer.analyze(jpeg).faces)} | {times} |")
+
+
+def flood(server: Server, jpeg: bytes) -> None:
+    """One live client sends as fast as it can, while another caller uses HTTP."""
+    sent, http_ms, done = {}, [], threading.Event()
+
+    def call() -> None:
+        while not done.wait(0.02):
+            http_ms.append(milliseconds(lambda: server.analyze(jpeg), 1))
+
+    def send() -> None:
+        for number in range(FLOOD):
+            sent[number] = perf_counter()
+            socket.send(jpeg)
+
+    with server.stream("live") as socket:
+        lags, frame, threads = [], -1, [threading.Thread(target=job) for job in (send, call)]
+        for thread in threads:
+            thread.start()
+        while frame < FLOOD - 1:
+            frame = json.loads(socket.recv(timeout=30))["frame"]
+            lags.append(1000 * (perf_counter() - sent[frame]))
+        done.set()
+        for thread in threads:
+            thread.join()
+    print(f"\nA flood of {FLOOD:,} frames: the last answered in {lags[-1]:.0f} ms, the slowest in {max(lags):.0f} ms.")
+    print(f"The slowest HTTP request beside it took {max(http_ms):.0f} ms.")
+
+
+def main() -> None:
+    cv2.setNumThreads(1)
+    analyzer, (still,) = Analyzer(device="cpu"), stills(1)
+    analyzer.warm_up()
+    pictures = {"160×120": cover(still, 160, 120), "640×480": still, "720p gallery": gallery(5, 1)[0]}
+    pictures |= {"12 megapixels": cover(still, 4000, 3000), "48 megapixels": cover(still, 8000, 6000)}
+    jpegs = {
+        title: cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+        for title, rgb in pictures.items()
+    }
+    server = Server()
+    try:
+        print(f"Ready in {server.seconds_to_ready():.1f} s, with {server.peak_megabytes():.0f} MB.\n")
+        print(
+            "| JPEG | Faces | Library, ms | HTTP | Library stream | WebSocket |\n| --- | --- | --- | --- | --- | --- |"
+        )
+        for title, jpeg in jpegs.items():
+            compare(server, analyzer, title, jpeg, 10 if "mega" in title else 100)
+        flood(server, jpegs["640×480"])
+        print(f"The server's memory peaked at {server.peak_megabytes():.0f} MB.")
+    finally:
+        server.process.terminate()
+    with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
+        Path(file.name).write_bytes(jpegs["640×480"])
+        help_ms = milliseconds(lambda: subprocess.check_output([*MIEN, "--help"]), 3)
+        answer_ms = milliseconds(lambda: subprocess.check_output([*MIEN, "analyze", file.name]), 3)
+    print(f"`mien --help` takes {help_ms / 1000:.2f} s, and `mien analyze` of one photo {answer_ms / 1000:.2f} s.")
+
+
+if __name__ == "__main__":
+    main()
