@@ -1,11 +1,13 @@
 """How well streams hold their tracks, stay true to the still-image fit, and agree across frame rates."""
 
+from itertools import combinations
 from time import perf_counter
 
 import cv2
 import numpy as np
 from footage import DATA, clip, gallery
 from mien import Analyzer
+from mien.geometry import Array
 from mien.imaging.video import Video, VideoFrame
 from mien.landmarks import landmark_error
 
@@ -52,6 +54,23 @@ def resampled(analyzer: Analyzer, frames: list[VideoFrame], fps: int) -> str:
     return f"{person.present_s:.1f}, {person.facing_s:.1f}, {person.talking_s:.1f} s"
 
 
+def identities(analyzer: Analyzer) -> None:
+    """The hardest case: studio portraits that share their place, pose, light, wall and shirt."""
+    fronts = sorted((s for s in DATA.load("test", "london") if s.face["view"] == "front"), key=lambda s: s.name)
+    neutral, smiling = ([sample.picture.pixels for sample in fronts[first::2]] for first in (0, 1))
+
+    def keeps_track(before: Array, after: Array) -> bool:
+        stream = analyzer.stream()
+        stream.push(before, 0)
+        stream.push(0 * before, 0.1)
+        return [face.track for face in stream.push(after, 5).faces] == [1]
+
+    strangers = [keeps_track(*pair) for pair in combinations(neutral, 2)]
+    same = [keeps_track(*pair) for pair in zip(neutral, smiling, strict=True)]
+    print(f"\nAfter a blackout, {sum(strangers)} of {len(strangers)} strangers inherit the track,")
+    print(f"and {sum(same)} of {len(same)} people keep theirs in another, smiling photo.")
+
+
 def talking(analyzer: Analyzer) -> None:
     stream = analyzer.stream()
     said = [stream.push(frame).faces[0].signals.talking for frame in clip("talking.mpg")]
@@ -63,5 +82,5 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     analyzer = Analyzer(device="cpu")
     analyzer.warm_up()
-    for measure in galleries, clips, talking:
+    for measure in galleries, clips, identities, talking:
         measure(analyzer)

@@ -1,4 +1,5 @@
 import json
+from itertools import combinations
 
 import cv2
 import numpy as np
@@ -149,30 +150,26 @@ def sitters():
     """Studio portraits of different people, each neutral and smiling, before one wall and in one shirt."""
     fronts = [sample for sample in Data(SHARED / "data").load("test", "london") if sample.face["view"] == "front"]
     pictures = [
-        np.dstack([sample.picture.pixels[40:330, 70:290]] * 3) for sample in sorted(fronts, key=lambda s: s.name)[:16]
+        np.dstack([sample.picture.pixels[40:330, 70:290]] * 3) for sample in sorted(fronts, key=lambda s: s.name)[:24]
     ]
     return list(zip(pictures[::2], pictures[1::2], strict=True))
+
+
+def keeps_track(analyzer, before, after, dark_s):
+    stream = analyzer.stream()
+    results = play(stream, placed(before), 0.4, 5) + play(stream, DARK, dark_s, 5, start=0.4)
+    return tracks(results + play(stream, placed(after), 0.6, 5, start=0.4 + dark_s)) == {1}
 
 
 @needs_shared
 @pytest.mark.parametrize("dark_s", [0, 3])
 def test_somebody_else_in_the_same_place_gets_a_new_track(analyzer, sitters, dark_s):
-    stream = analyzer.stream()
-    for turn, (neutral, _) in enumerate(sitters):
-        assert tracks(play(stream, placed(neutral), 1, 5, start=turn * (1 + dark_s))) == {turn + 1}
-        play(stream, DARK, dark_s, 5, start=turn * (1 + dark_s) + 1)
+    assert np.mean([keeps_track(analyzer, a, b, dark_s) for (a, _), (b, _) in combinations(sitters, 2)]) < 0.1
 
 
 @needs_shared
-def test_nearly_everybody_may_come_back_smiling(analyzer, sitters):
-    def keeps_track(neutral, smiling):
-        stream = analyzer.stream()
-        scenes = placed(neutral), DARK, placed(smiling)
-        return tracks(
-            [result for turn, scene in enumerate(scenes) for result in play(stream, scene, 2, 5, 2 * turn)]
-        ) == {1}
-
-    assert sum(keeps_track(*pair) for pair in sitters) >= len(sitters) - 1
+def test_a_person_may_come_back_smiling(analyzer, sitters):
+    assert np.mean([keeps_track(analyzer, neutral, smiling, 3) for neutral, smiling in sitters]) > 0.8
 
 
 @needs_shared

@@ -70,7 +70,7 @@ def test_no_person_is_in_two_splits(sets):
 
 
 def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
-    run = mien("train", bundle, "--data", sets, "--stages", "presence,ridge,appearance,signing,confidence,svms")
+    run = mien("train", bundle, "--data", sets, "--stages", "ridge,appearance,signing,confidence,svms")
     assert run.returncode == 0, run.stderr
     (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
     assert landmark_error(fitted.landmarks, face.landmarks + np.array([2, 0])) < 2
@@ -80,6 +80,14 @@ def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
     assert figures["genki"]["roll_error"] < 2
     assert figures["300w"]["error"] < 2
     assert Analyzer(bundle).model.describe()["accuracy"] == figures
+
+
+def test_presence_learns_from_the_scenes_given(sets, bundle, analyzer):
+    """Half of the faces in these scenes count as false, so the rule must become stricter."""
+    scenes = [sample.encoded for sample in Data(sets).load("train", "wider")]
+    assert mien("train", bundle, "--data", sets, "--stages", "presence").returncode == 0
+    before, after = (sum(len(r.faces) for r in each.analyze_batch(scenes)) for each in (analyzer, Analyzer(bundle)))
+    assert after < 0.8 * before
 
 
 def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle):

@@ -25,16 +25,15 @@ class Starts(NamedTuple):
     face_logits: Array  # (n,) is there a face in the crop?
     log_errors: Array  # (n,) how far off the network expects to be
 
-    def select(self, which: Array | list[int]) -> "Starts":
+    def select(self, which: Array | list[int] | slice) -> "Starts":
         return Starts(*(part[which] for part in self))
 
     def first(self, count: int) -> "Starts":
-        return self if len(self.shapes) <= count else Starts(*(part[:count] for part in self))
+        return self if len(self.shapes) <= count else self.select(slice(count))
 
-    def joined(self, others: "Starts") -> "Starts":
-        if not len(self.shapes) or not len(others.shapes):
-            return self if len(self.shapes) else others
-        return Starts(*(np.concatenate(parts) for parts in zip(self, others, strict=True)))
+    def joined(self, *others: "Starts") -> "Starts":
+        groups = [group for group in (self, *others) if len(group.shapes)] or [self]
+        return groups[0] if len(groups) == 1 else Starts(*map(np.concatenate, zip(*groups, strict=True)))
 
 
 class StartShape:

@@ -4,6 +4,7 @@ import numpy as np
 
 from mien.aam.start import Starts
 from mien.analysis.finder import Finder, largest_first, min_face, without_duplicates
+from mien.analysis.glance import Glance
 from mien.analysis.sweep import Sweep
 from mien.analysis.track import Track
 from mien.imaging.pyramid import Pyramid
@@ -13,7 +14,8 @@ from mien.options import Options
 # A face that is in view, and that the detector saw lately, gets the benefit of the doubt. Any other must be plain to
 # see, or a track would stick to whatever background is a little like a face.
 _DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.0, 2.0
-_LATELY_S = 1.5
+_LATELY_S = 1.0
+_REUSE_S = 0.25
 # The sweep looks at the same background again and again, so a newcomer must be surer than a face in a still.
 _NEWCOMER_MARGIN = 2.5
 _SWEEP_LOGIT = -0.4
@@ -50,19 +52,22 @@ class Follower:
             for track in tracks:
                 track.identity.frame[:, :2] *= stretch.prod() ** 0.5
                 track.identity.frame[:, 2] *= stretch
-                track.smoother = None
+                track.smoother = track.glance = None
         self._size = size
         return self._finder.find(picture, self._options)
 
     def _refit(self, picture: Pyramid, tracks: list[Track], clock: float) -> tuple[Starts, list[Track]]:
-        starts = self._finder.start(picture, np.array([track.identity.frame for track in tracks]))
-        kept = []
-        for index, (track, logit, frame) in enumerate(
-            zip(tracks, starts.face_logits, starts.frames.tolist(), strict=True)
-        ):
-            (cos, _, x), (sin, _, y) = frame
-            credible = track.identity.in_view and clock - track.detected_at < _LATELY_S
-            visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
-            if visible and logit > (_DOUBTFUL_LOGIT if credible else _PLAIN_LOGIT):
-                kept.append(index)
-        return starts if len(kept) == len(tracks) else starts.select(kept), [tracks[index] for index in kept]
+        """The faces that are where somebody last was, and those people."""
+        changed = [track for track in tracks if not (track.glance and track.glance.holds(picture, clock))]
+        if changed:
+            starts = self._finder.start(picture, np.array([track.identity.frame for track in changed]))
+            for index, (track, frame) in enumerate(zip(changed, starts.frames.tolist(), strict=True)):
+                (cos, _, x), (sin, _, y) = frame
+                credible = track.identity.in_view and clock - track.detected_at < _LATELY_S
+                visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
+                logit = starts.face_logits[index]
+                found = visible and logit > (_DOUBTFUL_LOGIT if credible else _PLAIN_LOGIT)
+                until = clock + (_REUSE_S if logit > _PLAIN_LOGIT else 0)
+                track.glance = Glance(picture, starts.select(slice(index, index + 1)), until) if found else None
+        glances = {track: track.glance.starts for track in tracks if track.glance}
+        return self._finder.start.nothing.joined(*glances.values()), list(glances)

@@ -11,10 +11,10 @@ from mien.landmarks import PART_STARTS
 _HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE = 0.006, 0.016, 1.5
 _RESTING_LAG_S = 0.25
 
-_LOOK_EVERY_S = 0.115
-_EXPRESSION_GAIN = 0.8
+_LOOK_EVERY_S = 0.15
+_EXPRESSION_GAIN = 0.85
 # Gender and age are final after this many perfect looks, or more poor ones.
-_ENOUGH_LOOKS = 10
+_ENOUGH_LOOKS = 8
 
 
 class Smoother:

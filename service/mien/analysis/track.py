@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mien.analysis.glance import Glance
 from mien.analysis.identity import Identity
 from mien.analysis.signals import Behaviour
 from mien.analysis.steady import Impression, Smoother
@@ -32,6 +33,7 @@ class Track:
         self.impression = Impression(attributes)
         self.behaviour = Behaviour()
         self.smoother: Smoother | None = None
+        self.glance: Glance | None = None
         self.present = False  # between its `enter` and its `leave`
         self.seen_at = self.detected_at = clock
 
@@ -58,7 +60,7 @@ class Track:
         return self.smoother, events
 
     def lose(self) -> None:
-        self.identity.in_view, self.smoother = False, None
+        self.identity.in_view, self.smoother, self.glance = False, None, None
 
     def tally(self, face: Face, events: list[str], seconds: float) -> None:
         person, signals = self.person, self.behaviour.signals

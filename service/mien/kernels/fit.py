@@ -21,7 +21,7 @@ SIMILARITY, DEFORMATION, CORRECTION, EVALUATIONS, QUALITIES = range(5)
 class Signing(NamedTuple):
     """Maps gradient histograms to a unit vector that changes little between views of one person."""
 
-    weights: Array  # (length, histogram features)
+    weights: Array  # (length, histogram features) int8
     offsets: Array  # (length,)
 
 

@@ -21,7 +21,7 @@ HISTOGRAM_FLOOR = 32.0 * POINT_FEATURES
 class Ridge(NamedTuple):
     points: Array  # (p,) the landmarks that are looked at
     spacings: Array  # (stages,) between the cells round a point, in patch pixels
-    weights: Array  # (stages, moves, p × POINT_FEATURES)
+    weights: Array  # (stages, moves, p × POINT_FEATURES) int8
     offsets: Array  # (stages, 2 × landmarks)
     moves: Array  # (stages, moves, 2 × landmarks)
 

@@ -10,13 +10,13 @@ from mien.kernels.compile import kernel
 def dot(a: Array, b: Array) -> np.float32:
     total = np.float32(0)
     for index in range(len(a)):
-        total += a[index] * b[index]
+        total += np.float32(a[index]) * b[index]
     return total
 
 
 @kernel
 def project(basis: Array, vector: Array) -> Array:
-    """`basis @ vector`"""
+    """`basis @ vector`. Large bases are int8, since fetching them takes longer than multiplying them."""
     result = np.empty(len(basis), np.float32)
     for row in range(len(basis)):
         result[row] = dot(basis[row], vector)

@@ -10,9 +10,11 @@ from mien.kernels.compile import kernel
 from mien.kernels.linear import add_combination, dot, project
 from mien.kernels.simplex import nelder_mead
 
+STEEPEST = 15
+
 
 class Search(NamedTuple):
-    """The search looks at a few hundred pixels. A unit step along an axis is a typical error of the start."""
+    """The search looks at some of the texture's pixels. A unit step along an axis is a typical error of the start."""
 
     corners: Array  # (pixels, 3)
     barycentric: Array  # (pixels, 3)
@@ -26,8 +28,24 @@ class Search(NamedTuple):
 
 
 @kernel
-def halve(patch: Array) -> Array:
-    """The search looks at a half-size patch: its few pixels would see a sharper one as noise."""
+def relief(patch: Array) -> Array:
+    """What the search looks at: the patch at half size, each pixel as its limited steps up from eight neighbours.
+
+    Its few samples would see a sharper patch as noise, and lighting or a strong edge would outweigh the features.
+    """
+    side, half = len(patch) // 2, _halve(patch).reshape(-1)
+    first, count = 2 * side, (side - 4) * side
+    result = np.full(side * side, 128, np.int16)
+    centre, target = half[first:], result[first:]
+    for offset in 2, -2, 2 * side, -2 * side, side + 1, side - 1, 1 - side, -1 - side:
+        neighbour = half[first + offset :]
+        for index in range(count):
+            target[index] += min(max(np.int16(centre[index]) - np.int16(neighbour[index]), -STEEPEST), STEEPEST)
+    return result.astype(np.uint8).reshape(side, side)
+
+
+@kernel
+def _halve(patch: Array) -> Array:
     half = np.empty((len(patch) // 2, len(patch) // 2), np.uint8)
     for row in range(len(half)):
         upper, lower, target = patch[2 * row], patch[2 * row + 1], half[row]
@@ -60,7 +78,7 @@ def search(model: Search, patch: Array, shape: Array) -> int:
 
     The search adds to the shape, so whatever of it the model cannot express is kept.
     """
-    count, quads, halved = len(model.corners), pack(halve(patch)), np.empty_like(shape)
+    count, quads, halved = len(model.corners), pack(relief(patch)), np.empty_like(shape)
     for index in range(len(shape)):
         halved[index] = (shape[index] - 0.5) / 2
     places = locate(halved, model.corners, model.barycentric)

@@ -36,7 +36,7 @@ def train_ridge(rng: Generator, views: Views) -> Ridge:
         shapes = shapes + features @ weights.T @ moves + offsets
         stages.append((weights, offsets, moves))
     weights, offsets, moves = (np.stack(part).astype(np.float32) for part in zip(*stages, strict=True))
-    return Ridge(_POINTS, np.array(_SPACINGS, np.float32), weights, offsets, moves)
+    return Ridge(_POINTS, np.array(_SPACINGS, np.float32), weights.astype(np.int8), offsets, moves)
 
 
 def _inlier_weights(errors: Array) -> Array:
@@ -53,4 +53,6 @@ def _reduced_rank_ridge(features: Array, targets: Array) -> tuple[Array, Array, 
     full = linalg.solve(gram + _PENALTY * len(features) * np.eye(len(gram), dtype=np.float32), cross, assume_a="pos")
     moves = np.linalg.eigh(full.T @ gram @ full)[1][:, -_MOVES:].T
     weights = moves @ full.T
+    units = np.abs(weights).max(1, keepdims=True) / 127
+    weights, moves = (weights / units).round(), moves * units
     return weights, mean_target - mean @ weights.T @ moves, moves

@@ -6,12 +6,12 @@ from scipy import linalg
 from mien.geometry import Array
 from mien.kernels.appearance import Appearance, deformation, locate, to_tangent_space
 from mien.kernels.gradients import Ridge, orientation_maps, regress
-from mien.kernels.search import Search, halve
+from mien.kernels.search import Search, relief
 from mien.training.appearance import principal_components, textures_of
 from mien.training.views import Views
 
-_MODES, _AXES, _PIXEL_STRIDE, _TEXTURE_MODES = 20, 12, 3, 56
-_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.03, 40, 1e-3, 0.25
+_MODES, _AXES, _PIXEL_STRIDE, _TEXTURE_MODES = 20, 14, 2, 56
+_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.02, 44, 1e-3, 0.25
 # The typical error of a landmark that the model's modes should not try to explain, in square patch pixels.
 _UNEXPLAINED = 4.0
 _SLOPE_FACES = 300
@@ -20,7 +20,7 @@ _SLOPE_FACES = 300
 def plan_search(model: Appearance, ridge: Ridge, views: Views) -> Search:
     pixels = slice(None, None, _PIXEL_STRIDE)
     corners, barycentric = model.corners[pixels].copy(), model.barycentric[pixels].copy()
-    patches, truths = np.stack([halve(patch) for patch in views.patches]), (views.truths - 0.5) / 2
+    patches, truths = np.stack([relief(patch) for patch in views.patches]), (views.truths - 0.5) / 2
     textures = textures_of(patches, truths, corners, barycentric)
 
     # Keep the mixtures of parameters that the picture says most about.

@@ -16,7 +16,7 @@ from mien.training.portraits import Portrait, make_puppets
 from mien.training.views import make_views
 
 _COMPONENTS, _LENGTH = 500, 96
-_REAL_SHARE, _SHRINKAGE = 0.4, 0.05
+_REAL_SHARE, _SHRINKAGE = 0.55, 0.05
 
 
 def train_signing(rng: Generator, data: Data, finder: Finder, ridge: Ridge, portraits: list[Portrait]) -> Signing:
@@ -51,7 +51,8 @@ def train_signing(rng: Generator, data: Data, finder: Finder, ridge: Ridge, port
     telling, spread = principal_components((made_up.mean(0) - mean) @ whitening.T, _LENGTH)
     # Evening out the spread keeps a few traits, such as a beard, from deciding alone.
     weights = (telling / np.sqrt(spread)[:, None] @ whitening).astype(np.float32)
-    return Signing(weights, -weights @ mean)
+    weights = (weights * (127 / np.abs(weights).max())).round()
+    return Signing(weights.astype(np.int8), -weights @ mean)
 
 
 def _in_view(face: dict) -> bool:

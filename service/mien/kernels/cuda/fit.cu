@@ -1,7 +1,8 @@
 // The whole fit, one block to a face.
 
 struct Signing {
-    const float *weights, *offsets;
+    const signed char* weights;
+    const float* offsets;
 };
 
 // The host lays out the addresses of the arrays in the order of these fields.

@@ -4,7 +4,9 @@ constexpr int HISTOGRAM_FEATURES = RIDGE_POINTS * POINT_FEATURES;
 
 struct Ridge {
     const long long* points;
-    const float *spacings, *weights, *offsets, *moves;
+    const float* spacings;
+    const signed char* weights;
+    const float *offsets, *moves;
 };
 
 // The 1-3-3-1 filter of one map entry blended with that of the next, which lies two pixels on.
@@ -56,7 +58,7 @@ __device__ void point_features(
 __device__ void regress(const Ridge& ridge, const unsigned char* patch, float* shape, float* features) {
     __shared__ float amounts[RIDGE_MOVES];
     for (int stage = 0; stage < RIDGE_STAGES; stage++) {
-        const float* weights = ridge.weights + stage * RIDGE_MOVES * HISTOGRAM_FEATURES;
+        const signed char* weights = ridge.weights + stage * RIDGE_MOVES * HISTOGRAM_FEATURES;
         const float* moves = ridge.moves + stage * RIDGE_MOVES * SHAPE;
         point_features(patch, shape, ridge.points, ridge.spacings[stage], features);
         project(weights, RIDGE_MOVES, HISTOGRAM_FEATURES, features, amounts);

@@ -37,7 +37,8 @@ __device__ float dot(const float* a, const float* b, int size) {
 }
 
 // result = basis @ vector, with a warp to each row.
-__device__ void project(const float* basis, int rows, int size, const float* vector, float* result) {
+template <class Weight>
+__device__ void project(const Weight* basis, int rows, int size, const float* vector, float* result) {
     for (int row = threadIdx.x / WARP; row < rows; row += WARPS) {
         float total = 0;
         for (int i = threadIdx.x % WARP; i < size; i += WARP) total += basis[row * size + i] * vector[i];

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mien.geometry import Array
-from mien.kernels import appearance, fit, gradients, simplex
+from mien.kernels import appearance, fit, gradients, search, simplex
 from mien.kernels.fit import PATCH, FitModel
 from mien.kernels.svm import Svm
 
@@ -41,7 +41,7 @@ def fit_program(model: FitModel) -> Program:
     }
     shared = {
         name: value
-        for module in (gradients, appearance, simplex, fit)
+        for module in (gradients, appearance, simplex, search, fit)
         for name, value in vars(module).items()
         if name.isupper() and isinstance(value, int | float) and not name.startswith("_")
     }

@@ -8,6 +8,23 @@ struct Search {
     const float* most_deformation;
 };
 
+// One thread's pixel of the half-size patch, and of its relief.
+__device__ int halved_pixel(const unsigned char* patch, int index) {
+    const unsigned char* pixel = patch + 2 * (index / HALF * PATCH + index % HALF);
+    return (pixel[0] + pixel[1] + pixel[PATCH] + pixel[PATCH + 1] + 2) >> 2;
+}
+
+__device__ int relief(const unsigned char* patch, int index) {
+    if (index < 2 * HALF || index >= (HALF - 2) * HALF) return 128;
+    const int offsets[8] = {2, -2, 2 * HALF, -2 * HALF, HALF + 1, HALF - 1, 1 - HALF, -1 - HALF};
+    int level = 128;
+    for (int offset : offsets) {
+        const int step = halved_pixel(patch, index) - halved_pixel(patch, index + offset);
+        level += step > STEEPEST ? STEEPEST : step < -STEEPEST ? -STEEPEST : step;
+    }
+    return level;
+}
+
 // Warps, synthesises and compares in one pass over the pixels.
 struct Mismatch {
     const unsigned char* half;
@@ -43,10 +60,7 @@ __device__ int search(const Search& model, const unsigned char* patch, const flo
     __shared__ float halved[SHAPE], amounts[SEARCH_MODES];
     __shared__ Point simplex[AXES + 1];
     float *start = scratch, *seen = scratch + 3 * SEARCH_PIXELS;
-    SHARE_OUT(index, HALF * HALF) {
-        const unsigned char* pixel = patch + 2 * (index / HALF * PATCH + index % HALF);
-        half[index] = (pixel[0] + pixel[1] + pixel[PATCH] + pixel[PATCH + 1] + 2) >> 2;
-    }
+    SHARE_OUT(index, HALF * HALF) half[index] = relief(patch, index);
     SHARE_OUT(index, SHAPE) halved[index] = (shape[index] - 0.5f) / 2;
     SHARE_OUT(index, (AXES + 1) * AXES) simplex[index / AXES][index % AXES] = model.simplex[index];
     __syncthreads();
