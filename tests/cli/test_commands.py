@@ -91,6 +91,7 @@ def test_an_animated_gif_is_a_video(tmp_path):
     [
         (["analyze", "x.jpg", "--fields", "mood"], "expression"),
         (["analyze", "x.jpg", "--model", "nowhere"], "default"),
+        (["analyze", __file__], "not an image"),
         (["analyze", "97"], "Camera 97"),
         (["serve", "--workers", "0"], "workers"),
         (["serve", "--disable", "mood"], "expression"),

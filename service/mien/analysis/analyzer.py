@@ -76,7 +76,7 @@ class Analyzer:
         blank = np.zeros((64, 64), np.uint8)
         self.analyze(blank, cropped=True)
         without_duplicates(self.model.finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))
-        stream = self.stream(cropped=True)
-        stream.push(blank)
-        stream.push(blank)
+        for stream in self.stream(), self.stream(cropped=True):
+            stream.push(blank, time=0)
+            stream.push(blank, time=1)
         self.model.backend.failure = None

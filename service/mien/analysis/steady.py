@@ -30,9 +30,11 @@ class Smoother:
 class Impression:
     """The running SVM decisions on a person's gender, age and expression."""
 
-    def __init__(self, attributes: Iterable[str]) -> None:
+    def __init__(self, attributes: Iterable[str], number: int) -> None:
         self.decisions: dict[str, Array] = {}
         self._open = list(attributes)
+        # People who enter together take their later looks on different frames.
+        self._head_start = number % 4 / 4 * _LOOK_EVERY_S
         self._looks = 0.0
         self._looked_at = -math.inf
 
@@ -48,6 +50,6 @@ class Impression:
         for name in self._open:
             share = weight / self._looks if name != "expression" else 1 if fresh else _EXPRESSION_GAIN
             self.decisions[name] = (1 - share) * self.decisions.get(name, 0) + share * decisions[name]
-        self._looked_at = time
+        self._looked_at, self._head_start = time - self._head_start, 0
         if self._looks >= _ENOUGH_LOOKS:
             self._open = [name for name in self._open if name == "expression"]

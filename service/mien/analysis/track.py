@@ -30,7 +30,7 @@ class Track:
     def __init__(self, number: int, identity: Identity, attributes: list[str], clock: float) -> None:
         self.number, self.identity = number, identity
         self.person = Person(number, expression_s={} if "expression" in attributes else None)
-        self.impression = Impression(attributes)
+        self.impression = Impression(attributes, number)
         self.behaviour = Behaviour()
         self.smoother: Smoother | None = None
         self.glance: Glance | None = None

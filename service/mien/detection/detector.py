@@ -65,7 +65,7 @@ class Detector:
         views = {scale: picture.scaled(scale) for scale in {scan.scale for scan in scans}}
         found = []
         for scale, left, right, least_size in scans:
-            grids = self._network(centre_and_pad(np.ascontiguousarray(views[scale][:, left:right]), 32))
+            grids = self._network(centre_and_pad(views[scale][:, left:right].copy(), 32))
             for grid, stride in zip(grids, STRIDES, strict=True):
                 found.append(read_grid(grid[0], stride, least_logit, least_size, left, scale))
         return merge_detections(np.concatenate(found))

@@ -6,7 +6,7 @@ from mien.errors import Unreadable
 from mien.imaging.decode import is_animation, is_image, read_file
 
 _IMAGE_SUFFIXES = "jpg jpeg jpe jfif png webp avif heic heif tif tiff bmp gif pnm ppm pgm pbm"
-_VIDEO_SUFFIXES = "mp4 m4v mov mkv webm avi mpg mpeg wmv flv ogv 3gp mts 264 h264"
+_VIDEO_SUFFIXES = "mp4 m4v mov mkv webm avi mpg mpeg wmv flv ogv 3gp mts m2ts 264 h264 hevc mjpeg y4m"
 _SUFFIXES = {f".{suffix}" for suffix in f"{_IMAGE_SUFFIXES} {_VIDEO_SUFFIXES}".split()}
 
 
@@ -25,11 +25,11 @@ def expand(arguments: list[str]) -> list[Path | int]:
 
 
 def is_video(source: Path) -> bool:
-    """The bytes decide. Only a file that is no image, and is not named like one, is tried as a video."""
+    """An image is known by its bytes, but a video by its name, since FFmpeg would play even a text or a PDF."""
     head = read_file(source, 16)
     if is_image(head):
         return head.startswith(b"GIF") and is_animation(source)
-    return source.suffix[1:].lower() not in _IMAGE_SUFFIXES.split()
+    return source.suffix[1:].lower() in ("", *_VIDEO_SUFFIXES.split())
 
 
 def _is_media(path: Path) -> bool:
