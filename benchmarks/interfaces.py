@@ -107,7 +107,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     analyzer, (still,) = Analyzer(device="cpu"), stills(1)
     analyzer.warm_up()
-    pictures = {"160×120": cover(still, 160, 120), "640×480": still, "720p gallery": gallery(5, 1)[0]}
+    pictures = {"160×120": cover(still, 160, 120), "640×480": still, "720p gallery": gallery(5, 2)[0]}
     pictures |= {"12 megapixels": cover(still, 4000, 3000), "48 megapixels": cover(still, 8000, 6000)}
     jpegs = {
         title: cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()

@@ -1,5 +1,6 @@
 """How well streams hold their tracks, stay true to the still-image fit, and agree across frame rates."""
 
+import gc
 from itertools import combinations
 from time import perf_counter
 
@@ -82,5 +83,6 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     analyzer = Analyzer(device="cpu")
     analyzer.warm_up()
+    gc.freeze()  # as the server does
     for measure in galleries, clips, identities, talking:
         measure(analyzer)

@@ -11,6 +11,8 @@ _FACING_YAW, _FACING_PITCH, _FACING_SLACK = 25, 20, 3
 # Lip gaps are shares of the face's height, from the bridge of the nose to the chin.
 _LIP_STROKE, _LIP_NOISE_PIXELS = 0.018, 1.4
 _TALK_HOLD_S = 0.35
+# Lips are read no more often than a slow stream shows them, so that every frame rate finds the same strokes.
+_LIP_READING_S = 0.075
 # Speech shuts the lips only for an instant, so lips that stay shut end it sooner.
 _LIPS_SHUT, _SHUT_HOLD_S = 0.025, 0.13
 
@@ -30,7 +32,7 @@ class Behaviour:
         self._angles: deque[tuple[float, float, float]] = deque(maxlen=120)
         self._reported: set[str] = set()
         self._usual_eye = 0.0
-        self._parted_at = -math.inf
+        self._parted_at = self._read_at = -math.inf
 
     def watch_face(
         self, time: float, elapsed: float, yaw: float, pitch: float, eye: float, lips: float | None, height: float
@@ -41,7 +43,9 @@ class Behaviour:
 
         # A mouth that opens or smiles moves once; speech keeps reversing.
         if lips is not None:
-            self._lips.update(time, lips, max(_LIP_STROKE, _LIP_NOISE_PIXELS / height))
+            if time - self._read_at >= _LIP_READING_S:
+                self._read_at = time
+                self._lips.update(time, lips, max(_LIP_STROKE, _LIP_NOISE_PIXELS / height))
             self._parted_at = time if lips > _LIPS_SHUT else self._parted_at
         talking = self._lips.count >= 2 and time - self._lips.moved_at <= _TALK_HOLD_S
         talking &= time - self._parted_at <= _SHUT_HOLD_S

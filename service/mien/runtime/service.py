@@ -1,5 +1,6 @@
 """What a server keeps resident: its models, its workers and its limits."""
 
+import gc
 from collections.abc import Mapping
 
 from mien.analysis.analyzer import Analyzer
@@ -29,6 +30,8 @@ class Service:
     def warm_up(self) -> None:
         for analyzer in self.analyzers.values():
             analyzer.warm_up()
+        # Otherwise each full collection walks all of numba's objects, and stalls every stream for a tenth of a second.
+        gc.freeze()
         self.ready = True
 
     async def check_devices(self) -> None:

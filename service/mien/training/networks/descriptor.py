@@ -1,8 +1,6 @@
 """The descriptor network. It learns through heads for gender, age and expression, which the SVMs then replace."""
 
-from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -20,18 +18,7 @@ from mien.training.located import locate
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_network
 
-
-class _Round(NamedTuple):
-    counts: tuple[int, ...]  # of each set in a batch
-    harshness: float
-    gender_weight: float
-    expression_weight: float
-
-
-_SETS = "fairface", "ferplus", "genki", "london"
-# Expression is learnt sooner than gender and age, so the second round favours those.
-_FIRST, _SECOND = _Round((71, 46, 8, 3), 1, 1.5, 0.8), _Round((96, 25, 5, 2), 0.35, 2.5, 0.5)
-_JITTER = 0.025, 0.05, 5, 0.03
+_BATCH = {"fairface": 71, "ferplus": 46, "genki": 8, "london": 3}
 _FEATURES = 128
 _AGE_STEPS = torch.tensor([2.5, 9.5, 19.5, 29.5, 39.5, 49.5, 59.5, 69.5])
 _SMILE, _UNKNOWN, _NO_SMILE = EXPRESSIONS.index("smile"), -1, -2
@@ -57,22 +44,17 @@ def _targets(sample: Sample) -> list[float]:
     return [gender, _UNKNOWN if sample.years is None else sample.years, expression]
 
 
-def _loss(outputs: list[Tensor], targets: Tensor, round_: _Round) -> Tensor:
+def _loss(outputs: list[Tensor], targets: Tensor) -> Tensor:
     (male, decades, past, expressions), (gender, years, expression) = outputs, targets.T
     has_gender, has_age, has_expression = gender >= 0, years >= 0, expression >= 0
-    loss = round_.gender_weight * functional.binary_cross_entropy_with_logits(
-        male[has_gender, 0], 0.02 + 0.96 * gender[has_gender]
-    )
+    loss = 1.5 * functional.binary_cross_entropy_with_logits(male[has_gender, 0], 0.02 + 0.96 * gender[has_gender])
     loss += 0.5 * functional.smooth_l1_loss(decades[has_age, 0], (years[has_age] - 30) / 10, beta=0.4)
     loss += 2 * functional.binary_cross_entropy_with_logits(past[has_age], (years[has_age, None] > _AGE_STEPS).float())
     labelled = functional.cross_entropy(
         expressions[has_expression], expression[has_expression].long(), reduction="sum", label_smoothing=0.05
     )
     smiling = expressions[expression == _NO_SMILE].softmax(1)[:, _SMILE]
-    return (
-        loss
-        + round_.expression_weight * (labelled - torch.log1p(-0.99 * smiling).sum()) / (expression != _UNKNOWN).sum()
-    )
+    return loss + 0.8 * (labelled - torch.log1p(-0.99 * smiling).sum()) / (expression != _UNKNOWN).sum()
 
 
 def train_descriptor(data: Data, finder: Finder, schedule: Schedule, path: Path) -> None:
@@ -80,26 +62,21 @@ def train_descriptor(data: Data, finder: Finder, schedule: Schedule, path: Path)
         name: [
             (sample, descriptor_frames(starts.frames)[0]) for sample, starts in locate(finder, data.load("train", name))
         ]
-        for name in _SETS
+        for name in _BATCH
     }
 
-    def view(rng: Generator, sample: Sample, frame: Array, harshness: float) -> Array:
-        frame = jitter(rng, frame, *(harshness**0.5 * amount for amount in _JITTER))
+    def view(rng: Generator, sample: Sample, frame: Array) -> Array:
+        frame = jitter(rng, frame, shift=0.025, zoom=0.05, degrees=5, stretch=0.03)
         crop = sample.picture.crop(compose(frame, MIRROR) if rng.random() < 0.5 else frame, CROP)
-        if rng.random() < 0.3 * harshness:
+        if rng.random() < 0.3:
             crop = occlude(rng, crop, pick(rng, faces["fairface"])[0].picture.crop(square_frame(12, 12, 24), CROP))
         # Full photos are spoiled more often, or sharpness alone would rule out the expressions that only `ferplus` has.
-        if not sample.is_crop:
-            return degrade(rng, crop, strength=2)
-        return degrade(rng, crop, strength=0.5) if rng.random() < harshness else crop
+        return degrade(rng, crop, strength=0.5 if sample.is_crop else 2)
 
-    def batch_loss(round_: _Round, network: nn.Module, rng: Generator, _: float) -> Tensor:
-        drawn = [pick(rng, faces[name]) for name, count in zip(_SETS, round_.counts, strict=True) for _ in range(count)]
-        crops = np.stack([view(rng, sample, frame, round_.harshness) for sample, frame in drawn])
-        return _loss(network(torch.from_numpy(crops)), torch.tensor([_targets(sample) for sample, _ in drawn]), round_)
+    def batch_loss(network: nn.Module, rng: Generator, _: float) -> Tensor:
+        drawn = [pick(rng, faces[name]) for name, count in _BATCH.items() for _ in range(count)]
+        crops = np.stack([view(rng, sample, frame) for sample, frame in drawn])
+        return _loss(network(torch.from_numpy(crops)), torch.tensor([_targets(sample) for sample, _ in drawn]))
 
-    network = fit_network("Descriptor", DescriptorNetwork, partial(batch_loss, _FIRST), schedule, weight_decay=0.05)
-    network = fit_network(
-        "Descriptor, second round", network.train, partial(batch_loss, _SECOND), schedule.second_round()
-    )
+    network = fit_network("Descriptor", DescriptorNetwork, batch_loss, schedule, weight_decay=0.05)
     export(network.get_submodule("encoder"), torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
