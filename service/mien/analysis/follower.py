@@ -14,8 +14,8 @@ from mien.options import Options
 # A face that is in view, and that the detector saw lately, gets the benefit of the doubt. Any other must be plain to
 # see, or a track would stick to whatever background is a little like a face.
 _DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.0, 2.0
-_LATELY_S = 1.0
-_REUSE_S = 0.25
+_LATELY_S = 1.1
+_REUSE_S = 0.5
 # The sweep looks at the same background again and again, so a newcomer must be surer than a face in a still.
 _NEWCOMER_MARGIN = 2.5
 _SWEEP_LOGIT = -0.4

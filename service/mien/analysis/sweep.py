@@ -5,7 +5,7 @@ from itertools import cycle, islice
 from mien.detection.detector import Scan, plan_scans
 
 # Every part of the picture is looked at this often.
-PERIOD_S = 0.4
+PERIOD_S = 0.46
 _STRIP_WIDTH = 224
 
 
