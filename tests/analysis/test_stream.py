@@ -10,7 +10,7 @@ from mien import MienError
 from mien.imaging.video import Video
 from mien.landmarks import landmark_error
 from mien.training.data import Data
-from support import SHARED, needs_shared, placed, portrait
+from support import SHARED, encode, needs_shared, placed, portrait
 
 DARK = np.zeros((480, 640, 3), np.uint8)
 
@@ -183,6 +183,16 @@ def test_expression_follows_within_a_fifth_of_a_second(analyzer):
     ]
     assert len({still[end].label for end in held}) > 1
     assert all(tracked[end] == still[end].label for end in held)
+
+
+@needs_shared
+@pytest.mark.parametrize("quality", [95, 70])
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_lost_track_is_not_revived_by_a_moving_background(analyzer, quality, way):
+    stream, frames = analyzer.stream(), Video(SHARED / "data/video/foreman.264").frames()
+    results = [stream.push(encode(rgb[:, ::way], quality=quality), time) for time, rgb in frames]
+    assert all(result.faces for result in results[:180])
+    assert not tracks(results[193:])
 
 
 @needs_shared

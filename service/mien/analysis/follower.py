@@ -14,6 +14,8 @@ from mien.options import Options
 # A face that is in view, and that the detector saw lately, gets the benefit of the doubt. Any other must be plain to
 # see, or a track would stick to whatever background is a little like a face.
 _DOUBTFUL_LOGIT, _PLAIN_LOGIT = -1.0, 2.0
+# A lost face's place is tried on every frame, which gives the background many chances. The sweep finds the less sure.
+_RETURN_LOGIT = 6.0
 _LATELY_S = 1.1
 _REUSE_S = 0.5
 # The sweep looks at the same background again and again, so a newcomer must be surer than a face in a still.
@@ -63,11 +65,16 @@ class Follower:
             starts = self._finder.start(picture, np.array([track.identity.frame for track in changed]))
             for index, (track, frame) in enumerate(zip(changed, starts.frames.tolist(), strict=True)):
                 (cos, _, x), (sin, _, y) = frame
-                credible = track.identity.in_view and clock - track.detected_at < _LATELY_S
                 visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
                 logit = starts.face_logits[index]
-                found = visible and logit > (_DOUBTFUL_LOGIT if credible else _PLAIN_LOGIT)
+                found = visible and logit > _least_logit(track, clock)
                 until = clock + (_REUSE_S if logit > _PLAIN_LOGIT else 0)
                 track.glance = Glance(picture, starts.select(slice(index, index + 1)), until) if found else None
         glances = {track: track.glance.starts for track in tracks if track.glance}
         return self._finder.start.nothing.joined(*glances.values()), list(glances)
+
+
+def _least_logit(track: Track, clock: float) -> float:
+    if not track.identity.in_view:
+        return _RETURN_LOGIT
+    return _DOUBTFUL_LOGIT if clock - track.detected_at < _LATELY_S else _PLAIN_LOGIT

@@ -44,6 +44,8 @@ class Track:
     def follow(self, clock: float, shape: Array, angles: Array, confidence: float) -> tuple[Smoother, list[str]]:
         """Take in this frame's fit. Returns the smoothed fit, and the types of the events that it completes."""
         elapsed, events = clock - self.seen_at, [] if self.present else ["enter"]
+        if not self.identity.in_view:  # only a sure sighting brings a person back
+            self.detected_at = clock
         if self.smoother is None:
             self.smoother = Smoother(shape, angles)
         self.smoother.update(shape, angles, self.side, elapsed)
