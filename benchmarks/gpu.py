@@ -1,22 +1,15 @@
 """The GPU against one CPU core: a batch of 1,024 faces, and a single image. It needs no package but the core's."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from statistics import median
-from timeit import repeat
 
 import cv2
 import numpy as np
 from mien import Analyzer
 from mien.imaging.decode import load_picture, load_rgb
+from stopwatch import milliseconds
 
 SIDE = 32
-
-
-def milliseconds(job: Callable[[], object], repeats: int) -> float:
-    job()
-    return 1000 * median(repeat(job, number=1, repeat=repeats))
 
 
 def main() -> None:

@@ -9,26 +9,19 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
-from statistics import median
 from time import perf_counter, sleep
-from timeit import repeat
 
 import cv2
 from footage import cover, gallery, stills
 from mien import Analyzer
+from stopwatch import milliseconds
 from websockets.sync.client import ClientConnection, connect
 
 MIEN = [sys.executable, "-m", "mien"]
 FLOOD = 3000
-
-
-def milliseconds(job: Callable[[], object], repeats: int) -> float:
-    job()
-    return 1000 * median(repeat(job, number=1, repeat=repeats))
 
 
 class Server:

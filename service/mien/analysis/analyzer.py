@@ -63,8 +63,7 @@ class Analyzer:
         if len(starts.shapes):
             fits = model.fitter(picture, starts)
             frames = model.finder.start.align(fits.shapes)
-            asked = [name for name in model.attributes if name in options.fields]
-            decisions = model.classifiers.decide(asked, picture, fits.features, frames)
+            decisions = model.classifiers.decide(model.attributes_for(options), picture, fits.features, frames)
             if "pose" in options.fields:
                 decisions["pose"] = model.classifiers.angles(fits.features, frames)
             per_face = [{name: rows[index] for name, rows in decisions.items()} for index in range(len(frames))]

@@ -28,6 +28,9 @@ class Model:
         self.classifiers = Classifiers(bundle, self.attributes, backend)
         self._confidence = Svm(**bundle.arrays("confidence"))
 
+    def attributes_for(self, options: Options) -> list[str]:
+        return [name for name in self.attributes if name in options.fields]
+
     def confidences(self, starts: Starts, fits: Fits) -> list[float]:
         return [sigmoid(logit) for (logit,) in decide(self._confidence, evidence(starts, fits)).tolist()]
 

@@ -33,7 +33,7 @@ class Stream:
 
     def __init__(self, model: Model, options: Options, fps: float) -> None:
         self._model, self._options, self._clock = model, options, Clock(fps)
-        self._attributes = [name for name in model.attributes if name in options.fields]
+        self._attributes = model.attributes_for(options)
         self._track_numbers, self._next_frame = count(1), 0
         self.reset()
 
