@@ -53,6 +53,10 @@ class BadOption(MienError, ValueError):
     code, status = "bad_option", 422
 
 
+class NoFace(MienError, ValueError):
+    code, status = "no_face", 422
+
+
 class Busy(MienError):
     code, status = "busy", 503
 

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
+from itertools import islice
+from numbers import Real
 from typing import Any
 
 from mien.errors import BadOption
@@ -10,6 +12,8 @@ from mien.errors import BadOption
 ATTRIBUTES = "gender", "age", "expression"
 DEFAULT_FIELDS = "box", "confidence", "landmarks", "coefficients", "texture_similarity", "pose", *ATTRIBUTES
 FIELDS = *DEFAULT_FIELDS, "eyes", "fit"
+OPTIMIZERS = "simplex", "predicted-gradient", "gradient-descent", "sampling", "grid-sampling"
+VIEWS = "overlay", "synthesis", "avatar"
 
 _FURTHEST = 1e6
 _STREAM_OPTIONS = "; and for streams fps and, over a WebSocket, mode"
@@ -81,6 +85,19 @@ def number(low: float, high: float, whole: bool = False) -> Parser:
     return read
 
 
+def numbers(most: int) -> Parser:
+    def read(value: Any) -> list[float]:
+        items = list(islice(_items(value), most + 1))
+        amounts = [
+            _float(item) if isinstance(item, Real) and not isinstance(item, bool) else math.nan for item in items
+        ]
+        if isinstance(value, (Mapping, bytes)) or len(amounts) > most or not all(map(math.isfinite, amounts)):
+            raise ValueError(f"a list of at most {most} finite numbers")
+        return amounts
+
+    return read
+
+
 def _flag(value: Any) -> bool:
     text = str(value).lower()
     if text not in ("true", "false", "1", "0"):
@@ -114,5 +131,5 @@ _PARSERS: dict[str, Parser] = {
     "box": _box,
     "cropped": _flag,
     "detector": choice("network"),
-    "optimizer": choice("simplex"),
+    "optimizer": choice(*OPTIMIZERS),
 }

@@ -56,10 +56,19 @@ class Eyes(NamedTuple):
 
 
 class Fit(NamedTuple):
+    """The quality measures of thesis 5.5.2. Errors are in units of the texture's contrast."""
+
     optimizer: str
     evaluations: int
     texture_similarity: float
     shape_deformation: float
+    error_energy: float
+    largest_error: float
+    blobs: int
+    blob_compactness: float
+    blob_coverage: float
+    blob_energy: float
+    blob_error: float
 
 
 class Signals(NamedTuple):
@@ -120,6 +129,12 @@ class FrameResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return {"type": "result"} | super().to_dict()
+
+
+@dataclass
+class Comparison(_Record):
+    similarity: float
+    same_person: bool
 
 
 @dataclass

@@ -1,15 +1,18 @@
-"""From start shapes to fitted faces: two ridge stages, the simplex search, and the measures of the result."""
+"""From start shapes to fitted faces: two ridge stages, the search, and the measures of the result."""
 
+from collections.abc import Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
+from mien.aam.quality import ErrorMeter, Errors
 from mien.aam.start import Starts
 from mien.bundle import Bundle
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.appearance import Appearance
-from mien.kernels.backend import CPU, Backend
+from mien.kernels.backend import CPU, Backend, Fit
 from mien.kernels.fit import EVALUATIONS, PATCH, FitModel, Signing
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
@@ -20,6 +23,7 @@ class Fits(NamedTuple):
     features: Array  # (n, 2 × landmarks + modes) the polar landmarks, then the appearance coefficients
     quality: Array  # (n, 4) see `mien.kernels.fit`
     signatures: Array  # (n, length) if they were asked for
+    errors: Sequence[Errors] = ()  # likewise
 
     @property
     def coefficients(self) -> Array:
@@ -37,10 +41,29 @@ class Fitter:
         self.appearance, self.search = model.appearance, model.plan
         if not searching:
             model = model._replace(plan=model.plan._replace(settings=0 * model.plan.settings))
-        self._fit = backend.fitter(model)
+        self._bundle, self._model = bundle, model
+        self._fits: dict[str, Fit] = {"simplex": backend.fitter(model)}
 
-    def __call__(self, picture: Pyramid, starts: Starts, sign: bool = False) -> Fits:
-        return Fits(*self._fit(picture.crops(starts.frames, PATCH), starts.frames, starts.shapes, sign))
+    def __call__(
+        self, picture: Pyramid, starts: Starts, sign: bool = False, optimizer: str = "simplex", measure: bool = False
+    ) -> Fits:
+        """`sign` asks for the signatures, and `measure` for the errors."""
+        fit, patches = self._fits.get(optimizer) or self._load(optimizer), picture.crops(starts.frames, PATCH)
+        shapes, features, quality, signatures = fit(patches, starts.frames, starts.shapes, sign)
+        fits = Fits(shapes, features, quality, signatures)
+        if not measure:
+            return fits
+        return fits._replace(errors=list(map(self._meter, patches, starts.frames, shapes, fits.coefficients)))
+
+    def _load(self, optimizer: str) -> Fit:
+        # Imported here, because declaring its kernels takes time that the default optimiser need not spend.
+        from mien.aam.optimisers import fit_with_optimiser
+
+        return self._fits.setdefault(optimizer, fit_with_optimiser(optimizer, self._model, self._bundle))
+
+    @cached_property
+    def _meter(self) -> ErrorMeter:
+        return ErrorMeter(self.appearance)
 
 
 def evidence(starts: Starts, fits: Fits) -> Array:

@@ -16,6 +16,14 @@ def synthesise(model: Appearance, coefficients: Array) -> tuple[Array, Array]:
     return shape.reshape(-1, 2), model.mean_texture + amounts @ model.texture_basis
 
 
+def texture_grid(mean_shape: Array, corners: Array, barycentric: Array) -> tuple[Array, Array]:
+    """A texture as a picture: the (landmarks, 2) points in it, and its pixels' (2, pixels) rows and columns."""
+    points = mean_shape.reshape(-1, 2) - mean_shape.reshape(-1, 2).min(0)
+    places = locate(points.ravel(), corners, barycentric)
+    spacing = np.median(np.diff(places[0]))  # the pixels come row by row
+    return points / spacing, np.rint(places[::-1] / spacing).astype(int)
+
+
 def render(model: Appearance, shape: Array, texture: Array, side: int) -> Array:
     """A grey picture, `side` pixels square, with the texture spread over a shape given in its pixels."""
     x, y = locate(shape.astype(np.float32).ravel(), model.corners, model.barycentric)

@@ -1,6 +1,7 @@
 """The one core behind every interface."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from time import perf_counter
@@ -12,11 +13,13 @@ from mien.analysis.devices import load_model
 from mien.analysis.finder import spare_resolution, without_duplicates
 from mien.analysis.stream import Stream
 from mien.bundle import Bundle
-from mien.errors import MienError
-from mien.geometry import square_frame
+from mien.errors import BadOption, MienError
+from mien.geometry import Array, square_frame
 from mien.imaging.decode import Source, load_picture
-from mien.options import ATTRIBUTES, Options, choice, parse, parse_options, several
-from mien.results import Face, Result, Size
+from mien.imaging.overlay import draw_faces
+from mien.imaging.rgb import to_rgb
+from mien.options import ATTRIBUTES, VIEWS, Options, choice, numbers, parse, parse_options, several
+from mien.results import Comparison, Face, Result, Size
 
 
 class Analyzer:
@@ -47,6 +50,44 @@ class Analyzer:
         """Follows people through frames. `fps` is the clock for frames that bring no time of their own."""
         return Stream(self.model, self.options(options), fps)
 
+    def render(self, image: Source, view: str = "overlay", **options: Any) -> Array:
+        """The image as an RGB uint8 array, with its faces drawn as `repaint` draws them."""
+        view, checked = _view(view), self.options(options)
+        needed = checked.fields if view == "overlay" else frozenset({"coefficients"})
+        faces = self.run(image, replace(checked, fields=needed | {"landmarks"})).faces
+        return self.repaint(to_rgb(image), faces, view)
+
+    def repaint(self, rgb: Array, faces: list[Face], view: str = "avatar") -> Array:
+        """A copy of an RGB picture or frame, with the faces of its result drawn.
+
+        `overlay` adds boxes, meshes and labels, `synthesis` replaces each face with the model's rendering of it, and
+        `avatar` with a foreign face in the same shape.
+        """
+        if _view(view) == "overlay":
+            return draw_faces(rgb, faces, self.model.triangles)
+        canvas = rgb.copy()
+        for face in reversed(faces):  # the largest is likely the nearest, so it comes last
+            if face.landmarks is None or (view == "synthesis" and face.coefficients is None):
+                raise BadOption("An avatar needs `landmarks` in `fields`, and a synthesis `coefficients` as well.")
+            self.model.painter.repaint(canvas, face.landmarks, face.coefficients if view == "synthesis" else None)
+        return canvas
+
+    def synthesize(self, coefficients: Iterable[float]) -> Array:
+        """The face with these appearance coefficients, as an RGB uint8 array. Those left out at the end are zero."""
+        count = len(self.model.fitter.appearance.deviations)
+        given = parse({"coefficients": coefficients}, {"coefficients": numbers(count)}).get("coefficients")
+        if given is None:
+            raise BadOption(f"`coefficients` is missing. Give a list of at most {count} numbers.")
+        return self.model.painter.portrait(np.pad(given, (0, count - len(given))))
+
+    def draw_modes(self, count: int = 6) -> Array:
+        """An RGB picture of the model's main modes: a row for each, from −3 to 3 standard deviations."""
+        return self.model.painter.modes(count)
+
+    def compare(self, first: Source, second: Source, **options: Any) -> Comparison:
+        """How alike the largest faces of two images are. Raises NoFace if one has none. Not for authentication."""
+        return self.model.recogniser.compare(first, second, self.options(options))
+
     def attempt(self, image: Source, options: Options) -> Result | MienError:
         try:
             return self.run(image, options)
@@ -61,7 +102,7 @@ class Analyzer:
         starts = starts.first(options.max_faces)
         faces: list[Face] = []
         if len(starts.shapes):
-            fits = model.fitter(picture, starts)
+            fits = model.fit(picture, starts, options)
             frames = model.finder.start.align(fits.shapes)
             decisions = model.classifiers.decide(model.attributes_for(options), picture, fits.features, frames)
             if "pose" in options.fields:
@@ -79,3 +120,7 @@ class Analyzer:
             stream.push(blank, time=0)
             stream.push(blank, time=1)
         self.model.backend.failure = None
+
+
+def _view(view: str) -> str:
+    return parse({"view": view}, {"view": choice(*VIEWS)}).get("view", VIEWS[0])

@@ -1,15 +1,19 @@
 """A resident model: every part of a bundle, loaded once and shared by all threads."""
 
 from collections.abc import Collection
+from functools import cached_property
 from typing import Any
 
 from mien.aam.fitter import Fits, Fitter, evidence
+from mien.aam.painter import Colour, Painter
 from mien.aam.start import Starts
 from mien.analysis.finder import Finder
+from mien.analysis.recogniser import Recogniser
 from mien.bundle import Bundle
 from mien.classifiers.attributes import Classifiers
 from mien.classifiers.labels import sigmoid
 from mien.geometry import Array
+from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import Backend
 from mien.kernels.boxes import face_boxes
 from mien.kernels.fit import DEFORMATION, EVALUATIONS, SIMILARITY
@@ -27,6 +31,21 @@ class Model:
         self.fitter = Fitter(bundle, backend)
         self.classifiers = Classifiers(bundle, self.attributes, backend)
         self._confidence = Svm(**bundle.arrays("confidence"))
+
+    @cached_property
+    def triangles(self) -> Array:
+        return self.bundle.arrays("mesh")["triangles"]
+
+    @cached_property
+    def painter(self) -> Painter:
+        return Painter(self.fitter.appearance, Colour(**self.bundle.arrays("colour")), self.triangles)
+
+    @cached_property
+    def recogniser(self) -> Recogniser:
+        return Recogniser(self.finder, self.fitter, self.bundle.arrays("identity")["threshold"].item())
+
+    def fit(self, picture: Pyramid, starts: Starts, options: Options, sign: bool = False) -> Fits:
+        return self.fitter(picture, starts, sign, options.optimizer, measure="fit" in options.fields)
 
     def attributes_for(self, options: Options) -> list[str]:
         return [name for name in self.attributes if name in options.fields]
@@ -47,8 +66,10 @@ class Model:
                 "landmarks": shape,
                 "coefficients": fits.coefficients[index],
                 "texture_similarity": quality[SIMILARITY],
-                "fit": Fit(options.optimizer, int(quality[EVALUATIONS]), quality[SIMILARITY], quality[DEFORMATION]),
             }
+            if fits.errors:
+                evaluations, errors = int(quality[EVALUATIONS]), fits.errors[index]._asdict()
+                parts["fit"] = Fit(options.optimizer, evaluations, quality[SIMILARITY], quality[DEFORMATION], **errors)
             for name, decision in decisions[index].items():
                 parts[name] = self.classifiers.readers[name](decision.tolist())
             if "eyes" in fields:
@@ -63,7 +84,7 @@ class Model:
             "networks_device": self.backend.networks_device,
             "landmarks": len(self.finder.start.template),
             "coefficients": len(self.fitter.appearance.deviations),
-            "triangles": self.bundle.arrays("mesh")["triangles"].tolist(),
+            "triangles": self.triangles.tolist(),
             "classifiers": list(self.classifiers.svms),
             "accuracy": self.bundle.manifest.get("accuracy", {}),
             "parts": self.bundle.manifest["parts"],

@@ -82,7 +82,7 @@ class Stream:
         if not len(starts.shapes):
             return []
         model, now = self._model, self._clock.now
-        fits = model.fitter(picture, starts, sign=True)
+        fits = model.fit(picture, starts, self._options, sign=True)
         frames, confidences = model.finder.start.align(fits.shapes), model.confidences(starts, fits)
         angles = model.classifiers.angles(fits.features, frames)
         sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)

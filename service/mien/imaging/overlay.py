@@ -1,18 +1,24 @@
 """Draws a result over its picture."""
 
+from collections.abc import Iterable, Sequence
+from typing import Any
+
 import cv2
 import numpy as np
 
 from mien.geometry import Array, bounding_boxes
-from mien.landmarks import CLOSED_LINES, OPEN_LINES
+from mien.landmarks import CLOSED_LINES, MIRRORED, OPEN_LINES
 from mien.results import Face
+
+_Colour = tuple[int, int, int]
 
 _COLOURS = (64, 224, 160), (255, 184, 64), (96, 176, 255), (255, 112, 160), (200, 144, 255), (240, 232, 96)
 _FRACTION_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_faces(rgb: Array, faces: list[Face]) -> Array:
+def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None) -> Array:
+    """A copy of the picture with boxes, landmarks and labels, and with the mesh if its triangles are given."""
     canvas = rgb.copy()
     for index, face in enumerate(faces):
         box = face.box or (None if face.landmarks is None else bounding_boxes(face.landmarks))
@@ -22,12 +28,24 @@ def draw_faces(rgb: Array, faces: list[Face]) -> Array:
         colour, thickness = _COLOURS[(face.track or index) % len(_COLOURS)], max(width // 160, 1)
         cv2.rectangle(canvas, (x, y, width, height), colour, thickness)
         if face.landmarks is not None:
-            points = np.round(face.landmarks * 2**_FRACTION_BITS).astype(np.int32)
-            for lines, closed in (OPEN_LINES, False), (CLOSED_LINES, True):
-                strokes = [points[line] for line in lines]
-                cv2.polylines(canvas, strokes, closed, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
+            _draw_shape(canvas, face.landmarks, triangles, colour, thickness)
         _write(canvas, _caption(face), x, y + height + thickness, max(width / 330, 0.36), colour)
     return canvas
+
+
+def _draw_shape(canvas: Array, shape: Array, triangles: Array | None, colour: _Colour, thickness: int) -> None:
+    points = np.round(shape * 2**_FRACTION_BITS).astype(np.int32)
+
+    def stroke(lines: Iterable[Any], closed: bool, colour: Sequence[float], thickness: int) -> None:
+        cv2.polylines(canvas, [points[line] for line in lines], closed, colour, thickness, cv2.LINE_AA, _FRACTION_BITS)
+
+    if triangles is not None:
+        stroke(triangles, True, [0.6 * level for level in colour], max(thickness // 2, 1))
+    if len(shape) == len(MIRRORED):
+        stroke(OPEN_LINES, False, colour, thickness)
+        stroke(CLOSED_LINES, True, colour, thickness)
+    else:  # which points of another scheme are neighbours is unknown, so each is a dot
+        stroke(([point, point] for point in range(len(shape))), False, colour, thickness + 2)
 
 
 def _caption(face: Face) -> list[str]:
@@ -37,7 +55,7 @@ def _caption(face: Face) -> list[str]:
     return [line for words in (who, how, doing) if (line := " ".join(str(word) for word in words if word))]
 
 
-def _write(canvas: Array, lines: list[str], x: int, y: int, scale: float, colour: tuple[int, int, int]) -> None:
+def _write(canvas: Array, lines: list[str], x: int, y: int, scale: float, colour: _Colour) -> None:
     step = round(36 * scale)
     y = min(y, len(canvas) - step * len(lines))
     for row, line in enumerate(lines):

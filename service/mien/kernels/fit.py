@@ -1,12 +1,13 @@
 """The whole fit of a batch of faces, in one compiled call."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mien.geometry import Array
 from mien.kernels.appearance import Appearance, deformation, encode, pack, polar, to_tangent_space
-from mien.kernels.compile import kernel
+from mien.kernels.compile import inlined, kernel
 from mien.kernels.frames import into_patch, out_of_patch
 from mien.kernels.gradients import Ridge, orientation_maps, point_features, regress
 from mien.kernels.linear import dot, project
@@ -47,6 +48,23 @@ def fit_patches(
 
     Returns the shapes; the polar landmarks followed by the coefficients; the quality measures; and the signatures.
     """
+    return fit_with(search, plan, ridge, appearance, plan, signing, patches, frames, starts, sign)
+
+
+@inlined
+def fit_with(
+    optimise: Callable[[Any, Array, Array], int],
+    guide: Any,
+    ridge: Ridge,
+    appearance: Appearance,
+    plan: Search,
+    signing: Signing,
+    patches: Array,
+    frames: Array,
+    starts: Array,
+    sign: bool,
+) -> tuple[Array, Array, Array, Array]:
+    """`fit_patches`, with `optimise(guide, patch, shape)` as its search."""
     count, side, size = len(patches), patches.shape[1], len(appearance.mean_shape)
     shapes, quality = np.empty_like(starts), np.zeros((count, QUALITIES), np.float32)
     features = np.empty((count, size + len(appearance.deviations)), np.float32)
@@ -57,7 +75,7 @@ def fit_patches(
         regress(ridge, maps, shape)
         if plan.settings[1] > 0:
             found = shape.copy()
-            quality[face, EVALUATIONS] = search(plan, patch, found)
+            quality[face, EVALUATIONS] = optimise(guide, patch, found)
             if deformation(to_tangent_space(found, appearance.mean_shape)) <= plan.most_deformation[0]:
                 shape = found
         out_of_patch(frames[face], shape, side, shapes[face])

@@ -1,6 +1,6 @@
 """The appearance search: Nelder-Mead over the pose and the leading appearance coefficients."""
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,6 +11,9 @@ from mien.kernels.linear import add_combination, dot, project
 from mien.kernels.simplex import nelder_mead
 
 STEEPEST = 15
+
+# What the objective knows of one face. After an evaluation its scratch space holds both textures.
+Context: TypeAlias = tuple[Array, Array, Array, Array, Array, Array, float]
 
 
 class Search(NamedTuple):
@@ -55,7 +58,7 @@ def _halve(patch: Array) -> Array:
 
 
 @kernel
-def _mismatch(steps: Array, context: tuple[Array, Array, Array, Array, Array, Array, float]) -> float:
+def mismatch(steps: Array, context: Context) -> float:
     """The log of what the synthesis leaves unexplained at any brightness and contrast, plus a pull to the start."""
     quads, start, pixel_moves, moved, fetched, seen, pull = context
     count = len(seen)
@@ -73,11 +76,8 @@ def _mismatch(steps: Array, context: tuple[Array, Array, Array, Array, Array, Ar
 
 
 @kernel
-def search(model: Search, patch: Array, shape: Array) -> int:
-    """Move `shape` to where the picture best matches the synthesis, and return the number of evaluations.
-
-    The search adds to the shape, so whatever of it the model cannot express is kept.
-    """
+def begin(model: Search, patch: Array, shape: Array) -> Context:
+    """Prepare the objective for steps away from `shape`."""
     count, quads, halved = len(model.corners), pack(relief(patch)), np.empty_like(shape)
     for index in range(len(shape)):
         halved[index] = (shape[index] - 0.5) / 2
@@ -90,8 +90,17 @@ def search(model: Search, patch: Array, shape: Array) -> int:
         start[2 * count + pixel] = model.mean_texture[pixel]
         seen[pixel] -= model.mean_texture[pixel]
     add_combination(start[2 * count :], project(model.texture_basis, seen), model.texture_basis)
-    pull, budget, tolerance = model.settings[0], int(model.settings[1]), model.settings[2]
-    context = quads, start, model.pixel_moves, np.empty_like(start), np.empty(count, np.uint32), seen, pull
-    steps, _, evaluations = nelder_mead(_mismatch, context, model.simplex.copy(), budget, tolerance)
+    pull = model.settings[0]
+    return quads, start, model.pixel_moves, np.empty_like(start), np.empty(count, np.uint32), seen, pull
+
+
+@kernel
+def search(model: Search, patch: Array, shape: Array) -> int:
+    """Move `shape` to where the picture best matches the synthesis, and return the number of evaluations.
+
+    The search adds to the shape, so whatever of it the model cannot express is kept.
+    """
+    context, budget, tolerance = begin(model, patch, shape), int(model.settings[1]), model.settings[2]
+    steps, _, evaluations = nelder_mead(mismatch, context, model.simplex.copy(), budget, tolerance)
     add_combination(shape, steps, model.shape_moves)
     return evaluations

@@ -1,15 +1,42 @@
-"""Builds the appearance model (thesis chapter 4)."""
+"""Builds the appearance model, by PCA (thesis chapter 4) or by NMF (5.2)."""
+
+import warnings
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import Delaunay
+from sklearn.decomposition import NMF
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.extmath import randomized_svd
 
 from mien.aam.shape import align_all, procrustes_mean
 from mien.geometry import Array
 from mien.kernels.appearance import Appearance, normalise, pack, warp
+from mien.options import choice, number, parse
 
-_TEXTURE_WIDTH = 54
-_SHAPE_MODES, _TEXTURE_MODES, _COMBINED_MODES = 24, 100, 50
+_NMF_ROUNDS = 60
+
+
+@dataclass(frozen=True)
+class AppearanceSettings:
+    """The fit compares grey textures. The one that is drawn follows the same coefficients, in `colour`."""
+
+    method: str = "pca"
+    texture_width: int = 54
+    shape_modes: int = 24
+    texture_modes: int = 100
+    combined_modes: int = 50
+    colour: str = "rgb"
+    colour_width: int = 128
+
+    def __post_init__(self) -> None:
+        width, modes = number(16, 128, whole=True), number(1, 500, whole=True)
+        parsers = {"method": choice("pca", "nmf"), "colour": choice("rgb", "grey")}
+        parsers |= {name: width if name.endswith("width") else modes for name in vars(self) if name not in parsers}
+        vars(self).update(parse(vars(self), parsers))
+
+
+DEFAULTS = AppearanceSettings()
 
 
 def triangulate(mean_shape: Array, width: int) -> tuple[Array, Array, Array]:
@@ -40,32 +67,70 @@ def textures_of(patches: Array, shapes: Array, corners: Array, barycentric: Arra
     return textures
 
 
-def train_appearance(patches: Array, shapes: Array) -> tuple[Appearance, Array]:
-    """The model of square patches and the flat shapes in them, and its triangles."""
+def train_appearance(
+    patches: Array, shapes: Array, settings: AppearanceSettings = DEFAULTS
+) -> tuple[Appearance, Array]:
+    """The model of square grey patches and the flat shapes in them, and its triangles."""
     points = shapes.reshape(len(shapes), -1, 2)
     mean_shape = procrustes_mean(points)
-    triangles, corners, barycentric = triangulate(mean_shape, _TEXTURE_WIDTH)
+    triangles, corners, barycentric = triangulate(mean_shape, settings.texture_width)
     shape_changes = (align_all(points, mean_shape) - mean_shape).reshape(shapes.shape)
     textures = textures_of(patches, shapes, corners, barycentric)
     mean_texture = textures.mean(0)
     texture_changes = textures - mean_texture
 
-    shape_modes, shape_spread = principal_components(shape_changes, _SHAPE_MODES)
-    texture_modes, texture_spread = principal_components(texture_changes, _TEXTURE_MODES)
-    weight = np.linalg.norm(texture_spread) / np.linalg.norm(shape_spread)
-    both = np.hstack([weight * shape_changes @ shape_modes.T, texture_changes @ texture_modes.T])
-    combined, deviations = principal_components(both, _COMBINED_MODES)
-    shape_basis, texture_basis = combined[:, :_SHAPE_MODES] @ shape_modes, combined[:, _SHAPE_MODES:] @ texture_modes
+    pose = pose_directions(mean_shape)
+    shape_count = min(settings.shape_modes, shapes.shape[1] - len(pose))
+    shape_amounts, shape_modes = _factorise(shape_changes, shape_count, settings.method)
+    texture_amounts, texture_modes = _factorise(texture_changes, settings.texture_modes, settings.method)
+    weight = np.linalg.norm(texture_amounts @ texture_modes) / np.linalg.norm(shape_amounts @ shape_modes)
+    _, combined = _factorise(
+        np.hstack([weight * shape_amounts, texture_amounts]), settings.combined_modes, settings.method
+    )
+    shape_part, texture_part = np.hsplit(combined, [len(shape_modes)])
+
+    # NMF's parts overlap, and they move pose and brightness too. The fit reads coefficients by projection, so it gets
+    # the nearest orthonormal basis without those. PCA's basis passes unchanged.
+    shape_basis, texture_basis = shape_part @ shape_modes, texture_part @ texture_modes
+    shape_basis -= shape_basis @ np.linalg.pinv(pose) @ pose
+    texture_basis -= texture_basis.mean(1, keepdims=True)
+    left, _, right = np.linalg.svd(np.hstack([shape_basis, texture_basis]), full_matrices=False)
+    basis = left @ right
+    deviations = (np.hstack([weight * shape_changes, texture_changes]) @ basis.T).std(0)
+    order = np.argsort(-deviations)
+    shape_basis, texture_basis = map(np.ascontiguousarray, np.hsplit(basis[order], [shapes.shape[1]]))
     model = Appearance(
         mean_shape=mean_shape.ravel(),
         mean_texture=mean_texture,
         shape_basis=shape_basis,
         texture_basis=texture_basis,
         shape_weight=np.array([weight], np.float32),
-        deviations=deviations,
+        deviations=deviations[order],
         corners=corners,
         barycentric=barycentric,
         texture_gram=texture_basis @ texture_basis.T,
         mean_overlap=texture_basis @ mean_texture,
     )
     return model, triangles
+
+
+def pose_directions(mean_shape: Array) -> Array:
+    """How scaling, turning and the two shifts move an (n, 2) shape, as (4, 2n)."""
+    still = 0 * mean_shape
+    directions = [mean_shape, mean_shape[:, ::-1] * (-1, 1), still + np.array([1, 0]), still + np.array([0, 1])]
+    return np.array(directions, np.float32).reshape(4, -1)
+
+
+def _factorise(centred: Array, count: int, method: str) -> tuple[Array, Array]:
+    """Centred amounts and unit modes whose product is near the centred rows. Few rows allow fewer modes."""
+    count = min(count, len(centred) - 1, centred.shape[1])
+    if method == "pca":
+        modes, _ = principal_components(centred, count)
+        return centred @ modes.T, modes
+    nmf = NMF(count, init="nndsvda", max_iter=_NMF_ROUNDS, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # later rounds gain next to nothing
+        amounts = nmf.fit_transform((centred - centred.min(0)) / centred.std())  # it needs values from zero (5.2.2.1)
+    lengths = np.linalg.norm(nmf.components_, axis=1)
+    used = lengths * amounts.std(0) > 0
+    amounts = (amounts - amounts.mean(0)) * lengths * centred.std()
+    return amounts[:, used], nmf.components_[used] / lengths[used, None]

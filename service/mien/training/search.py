@@ -7,10 +7,10 @@ from mien.geometry import Array
 from mien.kernels.appearance import Appearance, deformation, locate, to_tangent_space
 from mien.kernels.gradients import Ridge, orientation_maps, regress
 from mien.kernels.search import Search, relief
-from mien.training.appearance import principal_components, textures_of
+from mien.training.appearance import pose_directions, principal_components, textures_of
 from mien.training.views import Views
 
-_MODES, _AXES, _PIXEL_STRIDE, _TEXTURE_MODES = 20, 14, 2, 56
+_MODES, _AXES, _PIXELS, _TEXTURE_MODES = 20, 14, 1100, 56
 _PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.02, 44, 1e-3, 0.25
 # The typical error of a landmark that the model's modes should not try to explain, in square patch pixels.
 _UNEXPLAINED = 4.0
@@ -18,7 +18,7 @@ _SLOPE_FACES = 300
 
 
 def plan_search(model: Appearance, ridge: Ridge, views: Views) -> Search:
-    pixels = slice(None, None, _PIXEL_STRIDE)
+    pixels = slice(None, None, max(round(len(model.corners) / _PIXELS), 1))
     corners, barycentric = model.corners[pixels].copy(), model.barycentric[pixels].copy()
     patches, truths = np.stack([relief(patch) for patch in views.patches]), (views.truths - 0.5) / 2
     textures = textures_of(patches, truths, corners, barycentric)
@@ -45,7 +45,7 @@ def plan_search(model: Appearance, ridge: Ridge, views: Views) -> Search:
         texture_basis=principal_components(textures - textures.mean(0), _TEXTURE_MODES)[0],
         shape_moves=shape_moves,
         pixel_moves=np.hstack([places, texture_moves[:, pixels]]),
-        simplex=_FIRST_STEP * np.eye(_AXES + 1, _AXES, dtype=np.float32),
+        simplex=_FIRST_STEP * np.eye(len(axes) + 1, len(axes), dtype=np.float32),
         settings=np.array([_PULL, _BUDGET, _TOLERANCE], np.float32),
         most_deformation=np.array([max(deformations)], np.float32),
     )
@@ -62,12 +62,11 @@ def _errors_left(ridge: Ridge, views: Views) -> Array:
 
 def _typical_moves(model: Appearance, views: Views, errors: Array) -> tuple[Array, Array]:
     """Steps in pose and appearance coefficients that are as large as the errors: their effect on shape and texture."""
-    mean = model.mean_shape.reshape(-1, 2)
-    pose = np.stack([mean, mean[:, ::-1] * (-1, 1), 0 * mean + (1, 0), 0 * mean + (0, 1)]).reshape(4, -1)
+    pose = pose_directions(model.mean_shape.reshape(-1, 2))
     size = np.median(views.truths @ model.mean_shape)
     deviations = model.deviations[:_MODES, None]
-    shapes = np.vstack([pose, size * deviations * model.shape_basis[:_MODES] / model.shape_weight])
+    shapes = np.vstack([pose, size * deviations * model.shape_basis[:_MODES] / model.shape_weight], dtype=float)
     textures = np.vstack([np.zeros((4, len(model.mean_texture))), deviations * model.texture_basis[:_MODES]])
-    prior = _UNEXPLAINED * np.diag([0] * 4 + [1] * _MODES)
+    prior = _UNEXPLAINED * np.diag([0] * 4 + [1] * len(deviations))
     steps = linalg.sqrtm(np.cov(np.linalg.solve(shapes @ shapes.T + prior, shapes @ errors.T))).real
     return (steps @ shapes).astype(np.float32), (steps @ textures).astype(np.float32)

@@ -14,15 +14,21 @@ from mien.aam.start import StartShape
 from mien.analysis.finder import Finder
 from mien.bundle import Bundle
 from mien.detection.detector import Detector
+from mien.imaging.decode import load_rgb
+from mien.kernels.appearance import Appearance
 from mien.kernels.gradients import Ridge
-from mien.training.appearance import train_appearance
+from mien.kernels.search import Search
+from mien.training.appearance import DEFAULTS, AppearanceSettings, train_appearance
 from mien.training.classifiers import train_classifiers
+from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
 from mien.training.credits import CREDITS
 from mien.training.data import Data
 from mien.training.examples import SETS, collect_examples
+from mien.training.identity import train_identity
 from mien.training.portraits import Portrait, load_portraits, make_puppets, make_template
 from mien.training.pose import PoseTrainer
+from mien.training.predictor import train_predictor
 from mien.training.presence import train_presence
 from mien.training.progress import console
 from mien.training.puppet import Puppeteer
@@ -46,6 +52,7 @@ class Training:
     checkpoints: Path
     seed: int
     effort: float  # scales the networks' steps
+    settings: AppearanceSettings = DEFAULTS
 
     def run(self, names: Sequence[str]) -> None:
         for number, (name, stage) in enumerate(STAGES.items()):
@@ -84,7 +91,7 @@ class Training:
     def appearance(self, rng: Generator) -> None:
         faces = self._portraits + make_puppets(rng, self.data, self._portraits[::3], 1)
         views = make_views(rng, StartShape(self.bundle), faces, 0, "Textures")
-        model, triangles = train_appearance(views.patches, views.truths)
+        model, triangles = train_appearance(views.patches, views.truths, self.settings)
         self.bundle.save_arrays("appearance", model._asdict())
         self.bundle.save_arrays("mesh", {"triangles": triangles})
         self.bundle.save_arrays("search", plan_search(model, Ridge(**self.bundle.arrays("ridge")), views)._asdict())
@@ -112,6 +119,19 @@ class Training:
         pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Puppeteer(self.data.heads()))
         for name, arrays in train_classifiers(rng, train, held_out, pose).items():
             self.bundle.save_arrays(name, arrays)
+
+    def colour(self, rng: Generator) -> None:
+        faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))
+        colour = train_colour(Appearance(**self.bundle.arrays("appearance")), faces, self.settings)
+        self.bundle.save_arrays("colour", colour._asdict())
+
+    def predictor(self, rng: Generator) -> None:
+        views = make_views(rng, StartShape(self.bundle), self._portraits[::3], 0, "Residuals")
+        predictor = train_predictor(rng, Search(**self.bundle.arrays("search")), views.patches, views.truths)
+        self.bundle.save_arrays("predictor", predictor._asdict())
+
+    def identity(self, rng: Generator) -> None:
+        self.bundle.save_arrays("identity", train_identity(self.data, Finder(self.bundle), Fitter(self.bundle)))
 
     @cached_property
     def _portraits(self) -> list[Portrait]:
@@ -147,4 +167,7 @@ STAGES = {
     "confidence": Stage(Training.confidence, ("300w", "wflw", "empty", "london")),
     "descriptor": Stage(Training.descriptor, ("fairface", "ferplus", "genki", "london")),
     "svms": Stage(Training.svms, (*SETS, "heads3d")),
+    "colour": Stage(Training.colour, ("300w",)),
+    "predictor": Stage(Training.predictor, ("300w", "wflw")),
+    "identity": Stage(Training.identity, ("300w", "fairface", "london", "orl")),
 }

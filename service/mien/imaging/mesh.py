@@ -1,0 +1,62 @@
+"""Paints a texture onto a picture through a mesh of triangles."""
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from mien.geometry import Array
+
+# A mesh is drawn no larger than this and then enlarged, since no texture holds more detail.
+_LARGEST = 512
+_FRACTION_BITS = 4
+_FEATHER = 0.02  # of the mesh's size
+
+
+def warp_mesh(texture: Array, source: Array, target: Array, triangles: Array, size: tuple[int, int]) -> Array:
+    """The texture with its (n, 2) `source` points moved to `target`, in a picture of a width and height."""
+    back = (np.linalg.pinv(np.dstack([target[triangles], np.ones(triangles.shape)])) @ source[triangles]).astype("f")
+    owners = np.zeros(size[::-1], np.int32)
+    # Where the mesh folds, the triangles that face away are painted first.
+    order, corners = np.argsort(np.linalg.det(back[:, :2]) > 0, stable=True).tolist(), _fixed_point(target[triangles])
+    for index in order:  # the rims first, so that pixels just outside the mesh have a near triangle too
+        cv2.polylines(owners, [corners[index]], True, (index,), 3, shift=_FRACTION_BITS)
+    for index in order:
+        cv2.fillConvexPoly(owners, corners[index], (index,), shift=_FRACTION_BITS)
+    rows, columns = np.arange(size[1], dtype=np.float32)[:, None], np.arange(size[0], dtype=np.float32)
+    x, y = (columns * a[owners] + rows * b[owners] + c[owners] for a, b, c in back.T)
+    return cv2.remap(texture, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
+
+
+class Region:
+    """The part of an RGB picture that a shape covers. It is false if that is none."""
+
+    def __init__(self, canvas: Array, shape: Array) -> None:
+        limit = canvas.shape[1::-1]
+        low, high = (np.clip(edge, 0, limit).astype(int) for edge in (shape.min(0), shape.max(0) + 2))
+        self._pixels = canvas[low[1] : high[1], low[0] : high[0]]
+        size = np.maximum(np.rint((high - low) * _LARGEST / max(*(high - low), _LARGEST)), 1)
+        self._size = int(size[0]), int(size[1])
+        self._shape = (shape - low + 0.5) * size / np.maximum(high - low, 1) - 0.5
+        hull = cv2.convexHull(_fixed_point(self._shape))
+        self._inside = cv2.fillConvexPoly(np.zeros(self._size[::-1], np.uint8), hull, (255,), shift=_FRACTION_BITS)
+
+    def __bool__(self) -> bool:
+        return bool(self._pixels.size and self._inside.any())
+
+    def colours(self) -> tuple[Array, Array]:
+        """The mean and standard deviation of each channel."""
+        mean, deviation = cv2.meanStdDev(cv2.resize(self._pixels, self._size), mask=self._inside)
+        return mean.ravel(), deviation.ravel()
+
+    def paint(self, texture: Array, points: Array, triangles: Array) -> None:
+        """Cover it with a uint8 texture in which the landmarks lie at `points`, fading out at the rim."""
+        layer = Image.fromarray(warp_mesh(texture, points, self._shape, triangles, self._size))
+        depth = cv2.distanceTransform(np.pad(self._inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
+        opacity = Image.fromarray(cv2.convertScaleAbs(depth, alpha=255 / (1 + _FEATHER * max(self._size))))
+        below = Image.fromarray(self._pixels)
+        below.paste(layer.resize(below.size), mask=opacity.resize(below.size))
+        self._pixels[:] = below
+
+
+def _fixed_point(points: Array) -> Array:
+    return np.rint(points * 2**_FRACTION_BITS).astype(np.int32)
