@@ -21,7 +21,8 @@ def train_predictor(rng: Generator, plan: Search, patches: Array, shapes: Array)
         changes += steps * (ahead - behind)
         spans += 2 * steps**2
         energy += still @ still / len(patches)
-    jacobian = changes / spans
+    # The synthesis is drawn to match the start, so it hides whatever change the texture model can express.
+    jacobian = (changes - changes @ plan.texture_basis.T @ plan.texture_basis) / spans
     # The objective is the residual's log, so against the residual itself its pull grows with a typical one's energy.
     pull = plan.settings[0] * energy
     inverse = np.linalg.inv(jacobian @ jacobian.T + pull * axes)
