@@ -66,7 +66,8 @@ def optimisers(model: Model, experiments: Experiments) -> list[str]:
             rows,
         ),
         """Syntheses, similarity, error and time are means over `300w`. The error is in percent of the distance between
-        the outer eye corners. The time is one core's for the whole fit after the start network.
+        the outer eye corners. The time is for the whole fit after the start network, on one core of the machine
+        named in [figures.md](figures.md).
         [Our similarity](architecture.md#quality-measures) fixes the textures' brightness, so its scale differs.
         `sampling` is the Monte-Carlo kind. The thesis cross-validates gender on 1,012 AR pictures with no person on
         both sides. Our rates come from one SVM that reads only landmarks and coefficients, on the frontal portraits of

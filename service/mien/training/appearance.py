@@ -127,7 +127,7 @@ def _factorise(centred: Array, count: int, method: str) -> tuple[Array, Array]:
     if method == "pca":
         modes, _ = principal_components(centred, count)
         return centred @ modes.T, modes
-    nmf = NMF(count, init="nndsvda", max_iter=_NMF_ROUNDS, random_state=0)
+    nmf = NMF(count, init="nndsvd", max_iter=_NMF_ROUNDS, random_state=0)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):  # later rounds gain next to nothing
         amounts = nmf.fit_transform((centred - centred.min(0)) / centred.std())  # it needs values from zero (5.2.2.1)
     lengths = np.linalg.norm(nmf.components_, axis=1)
