@@ -8,8 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien import MienError
+from mien.imaging.decode import load_picture, load_rgb
 from mien.landmarks import landmark_error
-from PIL import Image
+from PIL import Image, PngImagePlugin
 from support import SHARED, encode, needs_shared, portrait
 
 # How a camera would have stored the picture, for each orientation tag.
@@ -70,8 +71,73 @@ def test_what_is_transparent_is_not_analysed(analyzer):
     assert analyzer.analyze(encode(hidden, "PNG")).faces == analyzer.analyze(hidden).faces == []
 
 
-def test_what_a_phone_appends_is_ignored(analyzer, face):
-    assert_same_face(analyzer.analyze(encode(portrait()) + b"\0\0\0\x18ftypmp42" + bytes(5000)), face)
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_transparency_is_laid_over_white(mode):
+    image = Image.fromarray(np.array([[[0, 0, 0, 0], [0, 0, 0, 102], [0, 0, 0, 255]]], np.uint8))
+    png = encode(image.quantize() if mode == "P" else image.convert(mode), "PNG")
+    assert load_picture(png).pixels.tolist() == load_rgb(png)[..., 1].tolist() == [[255, 153, 0]]
+
+
+def segment(marker, payload):
+    return struct.pack(">BBH", 0xFF, marker, len(payload) + 2) + payload
+
+
+JPEG, OTHER = encode(portrait()), encode(portrait()[::-4, ::4])
+HARMLESS = {
+    "a motion photo's video": JPEG + b"\0\0\0\x18ftypmp42" + np.random.default_rng(0).bytes(50_000),
+    "Samsung's trailer": JPEG + b"\0\0\x01\x0a\x0e\0\0\0Image_UTC_Data1700000000000SEFH\x6b\0\0\0SEFT",
+    "a gain map with its own tags": JPEG + turned(portrait()[::4, ::4], 6, "JPEG"),
+    "a depth map, listed as a second picture": encode(
+        portrait(), "MPO", quality=95, save_all=True, append_images=[Image.new("RGB", (80, 72))]
+    ),
+    "padding": JPEG + bytes(4096),
+    "a thumbnail": JPEG[:2] + segment(0xED, OTHER) + JPEG[2:],
+    "a webcam's stray bytes": JPEG[:-2] + bytes(20) + JPEG[-2:],
+    "broken tags": encode(portrait(), exif=b"Exif\0\0nonsense"),
+    "a broken colour profile": encode(portrait(), icc_profile=b"nonsense"),
+}
+
+
+@pytest.mark.parametrize("name", HARMLESS)
+def test_what_cameras_add_to_a_jpeg_changes_no_pixel(name):
+    assert np.array_equal(load_picture(HARMLESS[name]).pixels, load_picture(JPEG).pixels)
+    assert np.array_equal(load_rgb(HARMLESS[name]), load_rgb(JPEG))
+
+
+@pytest.mark.parametrize("options", [{"progressive": True}, {"keep_rgb": True}, {"subsampling": 1}, {"subsampling": 0}])
+def test_every_kind_of_jpeg_keeps_its_colours(options):
+    jpeg = encode(portrait(), **options)
+    assert np.abs(load_rgb(jpeg) - portrait().astype(int)).mean() < 3
+    assert np.abs(load_picture(jpeg).pixels - load_picture(portrait()).pixels.astype(int)).mean() < 2
+
+
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
+def test_a_broken_tag_spoils_neither_the_picture_nor_its_orientation(format):
+    turn, resolution_as_text = struct.pack("<HHII", 274, 3, 1, 6), struct.pack("<HHII", 282, 2, 2, 65)
+    tags = b"Exif\0\0II*\0\x08\0\0\0\x02\0" + turn + resolution_as_text + bytes(4)
+    assert load_rgb(encode(portrait(), format, exif=tags)).shape == (320, 288, 3)
+    assert load_rgb(encode(portrait(), format, exif=b"Exif\0\0nonsense")).shape == (288, 320, 3)
+
+
+def test_a_png_may_carry_megabytes_of_an_editors_notes():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_itxt("XML:com.adobe.xmp", "history " * 400_000, zip=True)
+    assert np.array_equal(load_rgb(encode(portrait(), "PNG", pnginfo=notes)), portrait())
+
+
+@given(st.integers(160, 200), st.integers(160, 200), st.sampled_from([*STORED]), st.floats(1, 12), st.booleans())
+def test_a_reduced_jpeg_shows_things_where_they_are(width, height, tag, spare, cmyk):
+    rows, columns = np.indices((height, width))
+    blob = (250 * np.exp(-((columns - 70) ** 2 + (rows - 90) ** 2) / 400)).astype(np.uint8)
+    exif = Image.Exif()
+    exif[274] = tag
+    stored = Image.fromarray(blob).transpose(STORED[tag]).convert("CMYK" if cmyk else "RGB")
+    picture = load_picture(encode(stored, exif=exif), lambda width, height: spare)
+    pixels, shrink = picture.level(1)
+    assert (picture.width, picture.height) == (width, height)
+    assert spare / 2 < shrink <= spare
+    centre = (np.indices(pixels.shape)[::-1] * pixels).sum((1, 2)) / pixels.sum()
+    assert (centre + 0.5) * shrink - 0.5 == pytest.approx([70, 90], abs=shrink / 2 + 0.1)
 
 
 @pytest.mark.parametrize("tag", [3, 6])
@@ -87,6 +153,7 @@ def declaring(width, height):
     return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]
 
 
+FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF", "PPM"
 BAD = {
     "empty": (b"", "not_an_image"),
     "page": (b"<html></html>", "not_an_image"),
@@ -94,7 +161,10 @@ BAD = {
     "float array": (np.zeros((9, 9, 3)), "not_an_image"),
     "empty array": (np.zeros((0, 9, 3), np.uint8), "not_an_image"),
     "cut in the header": (encode(portrait())[:100], "damaged_image"),
-    **{f"cut {format}": (encode(portrait(), format)[:4000], "damaged_image") for format in ("JPEG", "PNG", "WEBP")},
+    **{f"cut {format}": (encode(portrait(), format)[:4000], "damaged_image") for format in FORMATS},
+    "cut, and closed by a repair tool": (JPEG[:9000] + JPEG[-2:], "damaged_image"),
+    "a download that never filled its file": (JPEG[:9000].ljust(len(JPEG), b"\0"), "damaged_image"),
+    "a lost packet": (JPEG[:9000] + JPEG[12000:], "damaged_image"),
     "huge": (declaring(40_000, 40_000), "too_large"),
     "just too large": (declaring(11_000, 11_000), "too_large"),
     "too long": (declaring(40_000, 1), "too_large"),
@@ -108,8 +178,26 @@ def test_bad_input_names_its_cause(analyzer, name):
     assert refusal.value.code == BAD[name][1]
 
 
+@pytest.mark.parametrize(
+    ("data", "kind"),
+    [
+        (b"", "empty"),
+        (b"%PDF-1.7", "a PDF"),
+        (b"\xef\xbb\xbf\n<!DOCTYPE html>", "a web page"),
+        (b'<?xml version="1.0"?>\n<svg>', "an SVG"),
+        (b"\0\0\0\x14ftypqt  \0\0\0\0qt  ", "a video"),
+        (b"\0\0\0\x0cJXL \r\n\x87\n", "a JPEG XL"),
+        (b"The free lunch", "not an image"),
+    ],
+)
+def test_a_file_of_another_kind_is_called_by_its_name(data, kind):
+    with pytest.raises(MienError, match=f"This is {kind}"):
+        load_picture(data)
+
+
+@pytest.mark.filterwarnings("ignore:::PIL")
 @given(
-    st.sampled_from(["JPEG", "PNG", "WEBP", "GIF", "BMP", "TIFF"]),
+    st.sampled_from(FORMATS),
     st.integers(0, 400),
     st.binary(min_size=1, max_size=4),
 )

@@ -1,0 +1,83 @@
+"""What a file is. Its first bytes decide, never its name."""
+
+import re
+from functools import cache
+
+from PIL import Image
+
+HEAD_BYTES = 512
+IMAGE_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF or PNM"
+
+# Listed, because some of Pillow's other readers start outside programs.
+_IMAGE_FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"
+# Listed, because FFmpeg would also play a text, or a playlist that names other files.
+_VIDEO = rb"""
+    \0...(ftyp|moov|wide|free|skip) | ....mdat  # MP4, MOV, 3GP
+    | \x1a\x45\xdf\xa3                          # Matroska, WebM
+    | \0{2,3}\x01[^\0]                          # MPEG programmes, bare H.264 and HEVC
+    | G.{187}G.{187}G | ....G.{191}G.{191}G     # MPEG transport streams, AVCHD
+    | \x30\x26\xb2\x75                          # WMV
+    | RIFF....AVI | FLV\x01 | OggS | YUV4MPEG2
+"""
+_MISTAKES = {
+    rb"\Z": "empty",
+    _VIDEO: "a video, not an image",
+    rb"%PDF": "a PDF, not an image",
+    rb"PK\x03\x04": "a ZIP archive or an office document, not an image",
+    rb".*<svg": "an SVG drawing, not an image of pixels",
+    rb"(?i:.*<(!doctype\s)?html)": "a web page, not an image",
+    rb"https?://": "an address, not an image",
+    rb"\xff\x0a | ....JXL": "a JPEG XL image, which mien does not read",
+    rb"\xff\x4f\xff\x51 | ....jP\x20": "a JPEG 2000 image, which mien does not read",
+    rb"8BPS": "a Photoshop document, which mien does not read",
+}
+
+Image.init()
+
+
+def readers() -> list[str]:
+    """The names of the Pillow readers that may be used."""
+    return [name for name in _IMAGE_FORMATS if name in Image.OPEN]
+
+
+def is_image(data: bytes) -> bool:
+    """Whether the bytes start like a picture that mien reads."""
+    if data[4:8] == b"ftyp":
+        _add_heif_reader()
+    head = data[:16]
+    return any(accepts(head) for name in _IMAGE_FORMATS if name in Image.OPEN and (accepts := Image.OPEN[name][1]))
+
+
+def is_video(data: bytes) -> bool:
+    return _starts_like(_VIDEO, data) and not is_image(data)
+
+
+def describe(data: bytes) -> str:
+    """What bytes that are not a picture are instead, to complete "This is ..."."""
+    return next((kind for pattern, kind in _MISTAKES.items() if _starts_like(pattern, data)), "not an image")
+
+
+def declared_size(data: bytes) -> tuple[int, int]:
+    """A WebP's or AVIF's size, or zeros. Their readers allocate, or give up on a huge one, before they tell it."""
+    if data[8:16] == b"WEBPVP8X":
+        return 1 + int.from_bytes(data[24:27], "little"), 1 + int.from_bytes(data[27:30], "little")
+    if data[8:16] == b"WEBPVP8L":
+        bits = int.from_bytes(data[21:25], "little")
+        return 1 + (bits & 0x3FFF), 1 + (bits >> 14 & 0x3FFF)
+    if data[8:16] == b"WEBPVP8 ":
+        return int.from_bytes(data[26:28], "little") & 0x3FFF, int.from_bytes(data[28:30], "little") & 0x3FFF
+    if data[4:12] == b"ftypavif" and (box := re.search(rb"\x14ispe\0{4}(.{4})(.{4})", data[:4096], re.DOTALL)):
+        return int.from_bytes(box[1]), int.from_bytes(box[2])
+    return 0, 0
+
+
+def _starts_like(pattern: bytes, data: bytes) -> bool:
+    return bool(re.match(pattern, data[:HEAD_BYTES], re.VERBOSE | re.DOTALL))
+
+
+@cache
+def _add_heif_reader() -> None:
+    """Loaded on first need, so that the core runs where only Pillow is installed."""
+    import pi_heif
+
+    pi_heif.register_heif_opener()
