@@ -6,7 +6,8 @@ import os
 import cv2
 import numpy as np
 import pytest
-from mien.imaging.video import Video, VideoWriter
+from mien.imaging.video import Video
+from mien.imaging.video_writer import VideoWriter
 from PIL import Image
 from support import encode, mien, placed, portrait
 

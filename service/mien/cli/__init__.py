@@ -1,6 +1,7 @@
 """The `mien` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+from contextlib import suppress
 
 import typer
 
@@ -26,6 +27,8 @@ def main() -> None:
     try:
         app()
     except (MienError, OSError) as error:
+        with suppress(OSError):  # on a full disk, Python would fail again as it exits
+            sys.stdout.close()
         sys.exit(f"mien: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"mien: this command needs {error.name}. Install mien with its `train` extra.")

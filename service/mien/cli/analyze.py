@@ -1,5 +1,7 @@
+import signal
 import sys
 from enum import StrEnum
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Annotated
 
@@ -36,10 +38,14 @@ def analyze(
     from mien.cli.files.sources import expand
     from mien.cli.files.tables import CsvTable, JsonLines
 
+    files = expand(sources)
     analyzer = Analyzer(model, device, disable)
     given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
     options = analyzer.options(given | {"detector": detector, "optimizer": optimizer})
-    table = CsvTable(sys.stdout, options.fields, analyzer.model) if format == Format.csv else JsonLines(sys.stdout)
+    if isinstance(sys.stdout, TextIOWrapper):  # a name may hold letters that the locale lacks
+        sys.stdout.reconfigure(encoding="utf-8")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the saved files, as on Ctrl-C
+    table = CsvTable(sys.stdout, analyzer, options) if format == Format.csv else JsonLines(sys.stdout)
     job = Job(analyzer, options, table, save)
-    job.run(expand(sources))
+    job.run(files)
     raise Exit(1 if job.failed else 0)

@@ -3,28 +3,25 @@
 import os
 import sys
 from contextlib import ExitStack, closing
-from itertools import count
 from pathlib import Path
 
 import cv2
-import orjson
-from PIL import Image
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
 from mien.analysis.analyzer import Analyzer
 from mien.analysis.stream import Stream
+from mien.cli.files.saving import Recording, save_annotated
 from mien.cli.files.sources import is_video
 from mien.cli.files.tables import CsvTable, JsonLines
 from mien.errors import MienError
-from mien.geometry import Array
-from mien.imaging.decode import load_rgb
-from mien.imaging.overlay import draw_faces
-from mien.imaging.timeline import Timeline
-from mien.imaging.video import Video, VideoWriter
+from mien.imaging.decode import load_rgb, read_file
+from mien.imaging.video import Video
 from mien.options import Options
-from mien.results import FrameResult
+
+# Names that are not UTF-8 stay apart, and stay valid text.
+_ESCAPE = "backslashreplace"
 
 
 class Job:
@@ -36,13 +33,14 @@ class Job:
         self._progress = Progress(*columns, console=Console(stderr=True), redirect_stdout=False, disable=hidden)
         self.failed = False
         cv2.setNumThreads(1)
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
 
     def run(self, sources: list[Path | int]) -> None:
         with self._progress:
             for source in self._progress.track(sources, description="Files"):
-                name = f"camera-{source}" if isinstance(source, int) else os.fsencode(source).decode(errors="replace")
+                name = f"camera-{source}" if isinstance(source, int) else os.fsencode(source).decode(errors=_ESCAPE)
                 try:
                     if isinstance(source, int) or is_video(source):
                         self._video(source, name)
@@ -50,16 +48,15 @@ class Job:
                         self._image(source, name)
                 except MienError as error:
                     self.failed = True
-                    detail = str(error).encode(errors="replace").decode()
-                    self._table.write(name, error.to_dict() | {"type": "error", "detail": detail})
+                    self._table.write(name, error.to_dict() | {"type": "error"})
                     print(f"mien: {name!r}: {error}", file=sys.stderr)
 
     def _image(self, path: Path, name: str) -> None:
-        result = self._analyzer.run(path, self._options)
+        encoded = read_file(path)  # once, as it may be a pipe
+        result = self._analyzer.run(encoded, self._options)
         self._table.write(name, result.to_dict())
         if self._folder:
-            (target,) = _unused_paths(self._folder, name, "annotated.jpg")
-            Image.fromarray(draw_faces(load_rgb(path), result.faces)).save(target, quality=92)
+            save_annotated(self._folder, name, load_rgb(encoded), result.faces)
 
     def _video(self, source: Path | int, name: str) -> None:
         video = Video(source)
@@ -68,7 +65,7 @@ class Job:
         with ExitStack() as finish:  # also on Ctrl-C, which is how a camera ends
             finish.callback(self._progress.remove_task, task)
             recording = (
-                finish.enter_context(closing(_Recording(self._folder, name, video.fps, stream)))
+                finish.enter_context(closing(Recording(self._folder, name, video.fps, stream)))
                 if self._folder
                 else None
             )
@@ -79,29 +76,3 @@ class Job:
                 if recording:
                     recording.add(rgb, result)
                 self._progress.advance(task)
-
-
-class _Recording:
-    """The files that are saved for one video."""
-
-    def __init__(self, folder: Path, name: str, fps: float, stream: Stream) -> None:
-        video, self._summary, self._picture = _unused_paths(
-            folder, name, "annotated.mp4", "summary.json", "timeline.png"
-        )
-        self._writer, self._timeline, self._stream = VideoWriter(video, fps), Timeline(), stream
-
-    def add(self, rgb: Array, result: FrameResult) -> None:
-        self._writer.write(result.time, draw_faces(rgb, result.faces))
-        self._timeline.add(result)
-
-    def close(self) -> None:
-        self._writer.close()
-        self._summary.write_bytes(orjson.dumps(self._stream.summary().to_dict(), option=orjson.OPT_INDENT_2))
-        Image.fromarray(self._timeline.draw()).save(self._picture)
-
-
-def _unused_paths(folder: Path, name: str, *endings: str) -> list[Path]:
-    """Paths named after a source, numbered if need be, so that no file is ever replaced."""
-    stem = Path(name).stem
-    choices = ([folder / f"{stem}{f'-{n}' if n > 1 else ''}.{ending}" for ending in endings] for n in count(1))
-    return next(paths for paths in choices if not any(os.path.lexists(path) for path in paths))

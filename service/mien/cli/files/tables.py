@@ -1,14 +1,16 @@
 """Results as JSON Lines or CSV."""
 
 import csv
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TextIO
 
+import numpy as np
 import orjson
 
-from mien.analysis.model import Model
-from mien.classifiers.labels import EXPRESSIONS
-from mien.results import Age, Box, Fit, Gender, Pose, Signals
+from mien.analysis.analyzer import Analyzer
+from mien.options import Options
+from mien.results import Signals
 
 
 class JsonLines:
@@ -24,32 +26,13 @@ class JsonLines:
 class CsvTable:
     """A row for each face, and one for each image or frame that has none, or that failed."""
 
-    def __init__(self, output: TextIO, fields: Collection[str], model: Model) -> None:
-        points, modes = len(model.finder.start.template), len(model.fitter.appearance.deviations)
-        blank = {
-            "box": dict.fromkeys(Box._fields),
-            "confidence": None,
-            "texture_similarity": None,
-            "pose": dict.fromkeys(Pose._fields),
-            "gender": dict.fromkeys(Gender._fields),
-            "age": dict.fromkeys(Age._fields),
-            "expression": {"label": None, "probability": None, "scores": dict.fromkeys(EXPRESSIONS)},
-            "fit": dict.fromkeys(Fit._fields),
-            "eyes": {"left": [None] * 2, "right": [None] * 2},
-            "landmarks": [[None] * 2] * points,
-            "coefficients": [None] * modes,
-        }
-        columns = [
-            "source",
-            "frame",
-            "time",
-            "face",
-            "track",
-            *(f"signals_{name}" for name in Signals._fields),
-            "events",
-        ]
-        columns += [name for name, _ in _cells("", {name: part for name, part in blank.items() if name in fields})]
-        self._writer = csv.DictWriter(output, [*columns, "truncated", "error"], lineterminator="\n")
+    def __init__(self, output: TextIO, analyzer: Analyzer, options: Options) -> None:
+        # A crop always gives one face, which shows the parts that this model and these options give.
+        example = analyzer.run(np.zeros((64, 64), np.uint8), replace(options, box=None, cropped=True)).to_dict()
+        signals = [f"signals_{name}" for name in Signals._fields]
+        parts = _columns(example["faces"][0])
+        columns = ["source", "frame", "time", "face", "track", *signals, "events", *parts, "truncated", "error"]
+        self._output, self._writer = output, csv.DictWriter(output, columns, lineterminator="\n")
         self._writer.writeheader()
 
     def write(self, source: str, document: dict[str, Any]) -> None:
@@ -66,18 +49,25 @@ class CsvTable:
         ]
         rows += [{"track": track, "events": kinds} for track, kinds in events.items()]
         self._writer.writerows(common | row for row in rows or [{}])
+        self._output.flush()
+
+
+def _columns(face: dict[str, Any]) -> list[str]:
+    """The long lists come last, where they hide nothing in a spreadsheet."""
+    return [name for name, _ in _cells("", dict(sorted(face.items(), key=lambda part: isinstance(part[1], list))))]
 
 
 def _cells(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Nested parts as flat columns, such as `pose_yaw` and `landmarks_30_x`."""
     if not isinstance(value, dict | list):
-        yield name, value
+        yield name, _as_text(value) if isinstance(value, str) else value
         return
-    keys = value if isinstance(value, dict) else "xy" if len(value) == 2 else range(len(value))
+    keys = value if isinstance(value, dict) else "xyz"[: len(value)] if len(value) in (2, 3) else range(len(value))
     for key, part in zip(keys, value.values() if isinstance(value, dict) else value, strict=True):
         yield from _cells(f"{name}_{key}" if name else str(key), part)
 
 
 def _as_text(cell: str) -> str:
-    """A spreadsheet would run a cell that starts like a formula."""
-    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
+    """A spreadsheet would run a cell that starts like a formula, and `csv` does not quote a lone CR."""
+    cell = cell.replace("\r", "\\r")
+    return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t")) else cell

@@ -1,0 +1,65 @@
+"""The files of `mien analyze --save`. None replaces another, and none is left half written."""
+
+import io
+import os
+from itertools import count
+from pathlib import Path
+
+import orjson
+from PIL import Image
+
+from mien.analysis.stream import Stream
+from mien.geometry import Array
+from mien.imaging.overlay import draw_faces
+from mien.imaging.timeline import Timeline
+from mien.imaging.video_writer import VideoWriter
+from mien.results import Face, FrameResult
+
+# Leaves room for an ending in the 255 bytes that a name may have.
+_LONGEST_STEM = 200
+
+
+def save_annotated(folder: Path, name: str, rgb: Array, faces: list[Face]) -> None:
+    (target,) = _unused_paths(folder, name, "annotated.jpg")
+    _save(target, _encoded(draw_faces(rgb, faces), "JPEG"))
+
+
+class Recording:
+    """The files that are saved for one video."""
+
+    def __init__(self, folder: Path, name: str, fps: float, stream: Stream) -> None:
+        video, self._summary, self._picture = _unused_paths(
+            folder, name, "annotated.mp4", "summary.json", "timeline.png"
+        )
+        self._writer, self._timeline, self._stream = VideoWriter(video, fps), Timeline(), stream
+
+    def add(self, rgb: Array, result: FrameResult) -> None:
+        self._writer.write(result.time, draw_faces(rgb, result.faces))
+        self._timeline.add(result)
+
+    def close(self) -> None:
+        self._writer.close()
+        _save(self._summary, orjson.dumps(self._stream.summary().to_dict(), option=orjson.OPT_INDENT_2))
+        _save(self._picture, _encoded(self._timeline.draw(), "PNG"))
+
+
+def _unused_paths(folder: Path, name: str, *endings: str) -> list[Path]:
+    """Paths named after a source, numbered if need be, so that no file is ever replaced."""
+    stem = Path(name).stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
+    choices = ([folder / f"{stem}{f'-{n}' if n > 1 else ''}.{ending}" for ending in endings] for n in count(1))
+    return next(paths for paths in choices if not any(os.path.lexists(path) for path in paths))
+
+
+def _encoded(rgb: Array, format: str) -> bytes:
+    buffer = io.BytesIO()
+    Image.fromarray(rgb).save(buffer, format, quality=92)
+    return buffer.getvalue()
+
+
+def _save(path: Path, data: bytes) -> None:
+    try:
+        path.write_bytes(data)
+    except OSError as error:
+        if path.exists():
+            path.unlink()
+        raise OSError(f"Cannot write {str(path)!r}: {error.strerror}.") from error
