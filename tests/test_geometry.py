@@ -53,3 +53,24 @@ def test_scans_cover_the_picture_at_every_face_size(width, height, min_face, str
         assert strips[-1].right >= round(width * scale)
         assert all(a.right - b.left >= 64 for a, b in zip(strips[:-1], strips[1:], strict=True))  # noqa: RUF007
     assert min(width, height) * scans[-1].scale <= 64
+
+
+boxes = st.tuples(*[st.integers(0, 12)] * 2, *[st.integers(1, 12)] * 2)
+
+
+@given(boxes, boxes)
+def test_overlap_agrees_with_counting_pixels(first, second):
+    masks = np.zeros((2, 24, 24), bool)
+    for mask, (x, y, width, height) in zip(masks, (first, second), strict=True):
+        mask[y : y + height, x : x + width] = True
+    assert overlaps(np.array([first]), np.array([second])) == pytest.approx(masks.all(0).sum() / masks.any(0).sum())
+
+
+@given(frames, frames)
+def test_composed_frames_map_as_one_after_the_other(outer, inner):
+    assert apply(compose(outer, inner), POINTS) == pytest.approx(apply(outer, apply(inner, POINTS)), abs=0.2)
+
+
+@given(frames, st.integers(1, 40), st.integers(1, 40))
+def test_a_crop_off_the_edge_of_any_picture_repeats_the_edge(frame, width, height):
+    assert (Pyramid(np.full((height, width), 77, np.uint8)).crop(frame, 16) == 77).all()

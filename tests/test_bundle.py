@@ -1,0 +1,60 @@
+import json
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as arrays
+from mien import Analyzer, MienError
+from mien.bundle import Bundle
+from support import portrait
+
+kinds = st.sampled_from(["u1", "i4", "i8", "f2", "f4", "f8", "?", "U5"])
+tables = arrays.arrays(kinds, arrays.array_shapes(min_side=0)).flatmap(lambda a: st.sampled_from([a, a.T, a[::-2]]))
+plain = st.none() | st.booleans() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
+notes = st.recursive(plain, lambda inner: st.lists(inner) | st.dictionaries(st.text(), inner), max_leaves=6)
+
+
+@given(st.dictionaries(st.sampled_from(["mean", "basis", "shape_moves", "labels"]), tables), notes)
+def test_arrays_and_notes_come_back_as_they_were_saved(saved, note):
+    with tempfile.TemporaryDirectory() as folder:
+        bundle = Bundle.create(Path(folder))
+        bundle.save_arrays("part", saved)
+        bundle.manifest["parts"]["part"] = note
+        bundle.save_manifest()
+        reopened = Bundle.find(folder)
+        loaded = reopened.arrays("part")
+    assert reopened.manifest["parts"] == {"part": note}
+    assert loaded.keys() == saved.keys()
+    for name, array in loaded.items():
+        np.testing.assert_array_equal(array, saved[name], strict=True)
+        assert array.flags.c_contiguous  # or each kernel would be compiled once more
+
+
+def test_a_model_saved_again_gives_the_same_answer(analyzer, tmp_path):
+    original, copy = Bundle.find("default"), Bundle.create(tmp_path / "copy")
+    for path in original.folder.glob("*.npz"):
+        copy.save_arrays(path.stem, original.arrays(path.stem))
+    for path in original.folder.glob("*.onnx"):
+        (copy.folder / path.name).write_bytes(original.network(path.stem))
+    copy.manifest = original.manifest
+    copy.save_manifest()
+    ours, theirs = (each.analyze(portrait()).to_dict()["faces"] for each in (Analyzer(copy.folder), analyzer))
+    assert ours == theirs != []
+
+
+def test_a_bundle_never_holds_or_loads_a_pickle(tmp_path):
+    bundle, objects = Bundle.create(tmp_path), np.array([{}])
+    with pytest.raises(ValueError, match="pickle"):
+        bundle.save_arrays("part", {"objects": objects})
+    np.savez(tmp_path / "part.npz", objects=objects)
+    with pytest.raises((MienError, ValueError), match="pickle"):
+        bundle.arrays("part")
+
+
+def test_a_bundle_of_a_later_format_is_refused(tmp_path):
+    (tmp_path / "manifest.json").write_text(json.dumps({"format": 999}))
+    with pytest.raises(MienError, match="format 999"):
+        Analyzer(tmp_path)
