@@ -76,7 +76,7 @@ def test_a_run_that_is_told_to_stop_finishes_its_files(film, tmp_path):
     for _ in range(3):
         process.stdout.readline()
     process.send_signal(signal.SIGTERM)
-    assert process.communicate()[1] == b""
+    assert (process.communicate()[1], process.returncode) == (b"", 130)
     assert 2 <= len(list(Video(tmp_path / "film.annotated.mp4").frames())) < 150
     assert len(json.loads((tmp_path / "film.summary.json").read_text())["people"]) == 1
 

@@ -125,7 +125,8 @@ def _refusals() -> Iterator[None]:
     except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
         raise _too_large("has too many pixels") from error
     except Exception as error:  # the readers raise nearly anything on damaged files
-        cause = "its header cannot be read" if isinstance(error, Image.UnidentifiedImageError) else str(error).strip()
+        unknown = isinstance(error, Image.UnidentifiedImageError)
+        cause = "its header is broken, or is of a variant that mien does not read" if unknown else str(error).strip()
         raise DamagedImage(f"The image is damaged or cut short: {cause}. Send the whole file again.") from error
 
 
