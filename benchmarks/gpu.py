@@ -23,8 +23,8 @@ def main() -> None:
 
     def fit_and_classify(analyzer: Analyzer) -> None:
         fits, classifiers = analyzer.model.fitter(crowd, starts), analyzer.model.classifiers
-        classifiers.angles(fits.features, starts.frames)
-        classifiers.decide(analyzer.model.attributes, crowd, fits.features, starts.frames)
+        angles = classifiers.angles(starts.turns, fits.features, starts.frames)
+        classifiers.decide(analyzer.model.attributes, crowd, fits.features, starts.frames, angles)
 
     def analyse(analyzer: Analyzer) -> None:
         analyzer.analyze(still)

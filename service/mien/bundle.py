@@ -10,7 +10,7 @@ import numpy as np
 from mien.errors import BadBundle, BadOption
 from mien.geometry import Array
 
-FORMAT = 1
+FORMAT = 2
 _MANIFEST = "manifest.json"
 
 

@@ -13,6 +13,7 @@ ATTRIBUTES = "gender", "age", "expression"
 DEFAULT_FIELDS = "box", "confidence", "landmarks", "coefficients", "texture_similarity", "pose", *ATTRIBUTES
 FIELDS = *DEFAULT_FIELDS, "eyes", "fit"
 OPTIMIZERS = "simplex", "predicted-gradient", "gradient-descent", "sampling", "grid-sampling"
+DETECTORS = "network", "cascade"
 VIEWS = "overlay", "synthesis", "avatar"
 
 _FURTHEST = 1e6
@@ -130,6 +131,6 @@ _PARSERS: dict[str, Parser] = {
     "min_face": number(8, _FURTHEST),
     "box": _box,
     "cropped": _flag,
-    "detector": choice("network"),
+    "detector": choice(*DETECTORS),
     "optimizer": choice(*OPTIMIZERS),
 }

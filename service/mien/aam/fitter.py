@@ -67,5 +67,6 @@ class Fitter:
 
 
 def evidence(starts: Starts, fits: Fits) -> Array:
-    """What speaks for and against each fit, as (n, 5)."""
-    return np.concatenate([starts.face_logits[:, None], starts.log_errors[:, None], fits.quality[:, :EVALUATIONS]], 1)
+    """What speaks for and against each fit, as (n, 7)."""
+    guesses = starts.face_logits[:, None], starts.log_errors[:, None], starts.turns**2
+    return np.concatenate([*guesses, fits.quality[:, :EVALUATIONS]], 1)

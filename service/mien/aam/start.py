@@ -24,6 +24,7 @@ class Starts(NamedTuple):
     frames: Array  # (n, 2, 3) aligned to the shapes
     face_logits: Array  # (n,) is there a face in the crop?
     log_errors: Array  # (n,) how far off the network expects to be
+    turns: Array  # (n, 2) its guess at yaw and pitch
 
     def select(self, which: Array | list[int] | slice) -> "Starts":
         return Starts(*(part[which] for part in self))
@@ -42,7 +43,9 @@ class StartShape:
         self.template = bundle.arrays("template")["points"]
         self.align = Aligner(self.template)
         self._template_box = face_boxes(self.template[None])[0]
-        self.nothing = Starts(*(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), ())))
+        self.nothing = Starts(
+            *(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), (), (2,)))
+        )
 
     def frames(self, boxes: Array) -> Array:
         return box_frames(np.ascontiguousarray(boxes, np.float32), self._template_box)
@@ -53,7 +56,7 @@ class StartShape:
             return self.nothing
         (output,) = self._network(picture.crops(frames, CROP))
         shapes, aligned, drifts = follow(frames, output, self.align.solver)
-        starts = Starts(shapes, aligned, output[:, 0], output[:, 1])
+        starts = Starts(shapes, aligned, output[:, 0], output[:, 1], output[:, 2:4])
         again = [i for i, drift in enumerate(drifts.tolist()) if drift > _SETTLED and output[i, 0] > _HOPELESS_LOGIT]
         if again and passes > 1:
             for part, better in zip(starts, self(picture, aligned[again], passes - 1), strict=True):

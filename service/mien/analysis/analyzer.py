@@ -104,9 +104,9 @@ class Analyzer:
         if len(starts.shapes):
             fits = model.fit(picture, starts, options)
             frames = model.finder.start.align(fits.shapes)
-            decisions = model.classifiers.decide(model.attributes_for(options), picture, fits.features, frames)
-            if "pose" in options.fields:
-                decisions["pose"] = model.classifiers.angles(fits.features, frames)
+            angles = model.classifiers.angles(starts.turns, fits.features, frames)
+            decisions = model.classifiers.decide(model.attributes_for(options), picture, fits.features, frames, angles)
+            decisions["pose"] = angles
             per_face = [{name: rows[index] for name, rows in decisions.items()} for index in range(len(frames))]
             faces = model.faces(size, fits, model.confidences(starts, fits), per_face, options)
         return Result(size, model.name, faces, 1000 * (perf_counter() - began), truncated)

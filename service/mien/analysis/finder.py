@@ -9,7 +9,7 @@ from mien.errors import BadOption
 from mien.geometry import Array, frame_side, intersections
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
-from mien.kernels.boxes import distinct, face_boxes
+from mien.kernels.boxes import detection_frames, distinct, face_boxes
 from mien.options import Options
 
 # Where the face sits in a tight crop, as shares of its sides.
@@ -61,7 +61,7 @@ class Finder:
         detections = detections[(-detections[:, 2] * detections[:, 3]).argsort()]
         for first in range(0, len(detections), _CHUNK):
             chunk = detections[first : first + _CHUNK]
-            starts = self.start(picture, self.start.frames(chunk))
+            starts = self.start(picture, detection_frames(chunk))
             real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"] + margin
             if options.min_face:  # by default, whatever the detector happens to find below its limit is welcome
                 real &= face_boxes(starts.shapes)[:, 2] >= _WIDTH_TOLERANCE * options.min_face
@@ -82,7 +82,7 @@ class Finder:
             return starts
         detections = self.detector.detect(picture, min_face(Options(cropped=True), picture.width, picture.height))
         if len(detections):
-            starts = starts.joined(self.start(picture, self.start.frames(detections[:4])))
+            starts = starts.joined(self.start(picture, detection_frames(detections[:4])))
         merit = (
             np.minimum(starts.face_logits, _SURE_LOGIT) - 3 * starts.log_errors + 4 * np.log(frame_side(starts.frames))
         )

@@ -84,7 +84,7 @@ class Stream:
         model, now = self._model, self._clock.now
         fits = model.fit(picture, starts, self._options, sign=True)
         frames, confidences = model.finder.start.align(fits.shapes), model.confidences(starts, fits)
-        angles = model.classifiers.angles(fits.features, frames)
+        angles = model.classifiers.angles(starts.turns, fits.features, frames)
         sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)
         tracks = self._identify(sightings)
         self._look_at(picture, tracks, fits.features, sightings)
@@ -122,7 +122,7 @@ class Stream:
         wanted = {index: names for index, track in enumerate(tracks) if (names := track.impression.wanted(now))}
         if due := list(wanted):
             decided = self._model.classifiers.decide(
-                set().union(*wanted.values()), picture, features[due], faces.frames[due]
+                set().union(*wanted.values()), picture, features[due], faces.frames[due], faces.angles[due]
             )
             for row, index in enumerate(due):
                 decisions, track = {name: rows[row] for name, rows in decided.items()}, tracks[index]

@@ -37,15 +37,17 @@ class Classifiers:
             "expression": read_expression,
         }
 
-    def angles(self, features: Array, frames: Array) -> Array:
+    def angles(self, turns: Array, features: Array, frames: Array) -> Array:
         """(n, 3) yaw, pitch and roll. The features know nothing of the frame's own turn, so it is added here."""
-        angles = self.svms["pose"](features)
+        angles = self.svms["pose"](np.concatenate([turns, features], 1))
         angles[:, 2] += frame_degrees(frames)
         return angles
 
-    def decide(self, names: Collection[str], picture: Pyramid, features: Array, frames: Array) -> dict[str, Array]:
+    def decide(
+        self, names: Collection[str], picture: Pyramid, features: Array, frames: Array, angles: Array
+    ) -> dict[str, Array]:
         """(n, outputs) decisions for each named attribute: calibrated logits, or years."""
         if not names:
             return {}
-        features = np.concatenate([features, self._descriptor(picture, frames)], 1)
+        features = np.concatenate([features, self._descriptor(picture, frames, angles[:, 0])], 1)
         return {name: self.svms[name](features) for name in names}

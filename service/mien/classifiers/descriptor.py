@@ -19,5 +19,8 @@ class Descriptor:
     def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
         self._network = backend.network(bundle.network("descriptor"))
 
-    def __call__(self, picture: Pyramid, face_frames: Array) -> Array:
-        return self._network(picture.crops(descriptor_frames(face_frames), CROP))[0]
+    def __call__(self, picture: Pyramid, face_frames: Array, yaws: Array) -> Array:
+        """Every face is shown turned to the right, so that its mirror image gets the same answer."""
+        frames = descriptor_frames(face_frames)
+        frames[yaws < 0, :, 0] *= -1
+        return self._network(picture.crops(frames, CROP))[0]

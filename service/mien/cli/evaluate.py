@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -10,6 +11,9 @@ def evaluate(
     data: DataFolder = DEFAULT_DATA,
     validation: Annotated[bool, Option("--validation", help="Use the validation split, for tuning.")] = False,
     record: Annotated[bool, Option("--record", help="Write the test figures into the bundle's manifest.")] = False,
+    report: Annotated[
+        Path | None, Option(help="A folder for a page of error curves, confusions, calibration and the worst cases.")
+    ] = None,
 ) -> None:
     """Measure the whole pipeline on the test splits, and print the figures as JSON."""
     import json
@@ -17,13 +21,17 @@ def evaluate(
     from mien.analysis.analyzer import Analyzer
     from mien.errors import BadOption
     from mien.training.data import Data
-    from mien.training.evaluation import Evaluation
+    from mien.training.evaluation import evaluate as measure
+    from mien.training.evaluation.trial import Trial
 
     if record and validation:
         raise BadOption("Only test figures are recorded. Leave out --validation or --record.")
     analyzer = Analyzer(model)
-    figures = Evaluation(analyzer, Data(data), "validation" if validation else "test").run()
+    trial = Trial(analyzer, Data(data), "validation" if validation else "test")
+    figures = measure(trial)
     print(json.dumps(figures, indent=2))
+    if report:
+        trial.report.write(report, figures, analyzer.draw_modes())
     if record:
         analyzer.model.bundle.manifest["accuracy"] = figures
         analyzer.model.bundle.save_manifest()

@@ -57,7 +57,7 @@ class Detector:
         self._network = backend.network(model, batched=False)
 
     def detect(self, picture: Pyramid, min_face: float, least_logit: float = _LEAST_LOGIT) -> Array:
-        """(n, 5) rows of x, y, width, height and logit, strongest first."""
+        """(n, 6) detections, as in `mien.kernels.boxes`, strongest first."""
         # Strips bound the network's memory on very large pictures.
         return self.run(picture, plan_scans(picture.width, picture.height, min_face, 1024), least_logit)
 

@@ -8,7 +8,7 @@ import numpy as np
 from mien.geometry import Array
 
 # Bilinear sampling stays smooth while it steps no further than this many source pixels.
-_WIDEST_STEP = 1.5
+WIDEST_STEP = 1.5
 
 
 class Pyramid:
@@ -20,7 +20,7 @@ class Pyramid:
 
     def level(self, step: float) -> tuple[Array, int]:
         """The level to sample at `step` full-size pixels, and how many times smaller it is."""
-        wanted = math.ceil(math.log2(max(step / self._shrink / _WIDEST_STEP, 1)))
+        wanted = math.ceil(math.log2(max(step / self._shrink / WIDEST_STEP, 1)))
         while len(self._levels) <= wanted and min(self._levels[-1].shape) >= 2:
             last = self._levels[-1]
             height, width = last.shape[0] // 2, last.shape[1] // 2

@@ -1,6 +1,6 @@
 """Boxes round faces, and what comes before and after the detector's network.
 
-A detection is `(x, y, width, height, logit)`.
+A detection is `(x, y, width, height, logit, roll)`: a square round the middle of a face's frame, and radians.
 """
 
 import numpy as np
@@ -8,6 +8,9 @@ import numpy as np
 from mien.geometry import Array
 from mien.kernels.compile import inlined, kernel
 from mien.landmarks import BROW_ARCHES, CHIN, FOREHEAD, NOSE_BRIDGE
+
+# A detection's side, as a share of its frame's.
+FACE_SHARE = 0.75
 
 
 @kernel
@@ -39,6 +42,18 @@ def box_frames(boxes: Array, template_box: Array) -> Array:
 
 
 @kernel
+def detection_frames(detections: Array) -> Array:
+    frames = np.empty((len(detections), 2, 3), np.float32)
+    for face in range(len(detections)):
+        size, roll, frame = detections[face, 2], detections[face, 5], frames[face]
+        frame[0, 0] = frame[1, 1] = size / FACE_SHARE * np.cos(roll)
+        frame[1, 0] = size / FACE_SHARE * np.sin(roll)
+        frame[0, 1] = -frame[1, 0]
+        frame[0, 2], frame[1, 2] = detections[face, 0] + size / 2, detections[face, 1] + size / 2
+    return frames
+
+
+@kernel
 def centre_and_pad(grey: Array, multiple: int) -> Array:
     """Grey levels about zero, as (1, 1, height, width) with both sides rounded up to a multiple."""
     height, width = grey.shape
@@ -53,17 +68,18 @@ def centre_and_pad(grey: Array, multiple: int) -> Array:
 @kernel
 def read_grid(grid: Array, stride: int, least_logit: float, least_size: float, left: int, scale: float) -> Array:
     """The detections in a (5, rows, columns) grid that starts `left` pixels into a picture shrunk by `scale`."""
-    found = np.empty((grid[0].size, 5), np.float32)
+    found = np.empty((grid[0].size, 6), np.float32)
     count, step = 0, stride / scale
     for row in range(grid.shape[1]):
         for column in range(grid.shape[2]):
             if grid[0, row, column] < least_logit:
                 continue
-            width, height = np.exp(grid[3, row, column]) * step, np.exp(grid[4, row, column]) * step
-            if width * height >= least_size**2:
-                found[count, 0] = (column + 0.5 + grid[1, row, column]) * step + left / scale - (width + 1) / 2
-                found[count, 1] = (row + 0.5 + grid[2, row, column]) * step - (height + 1) / 2
-                found[count, 2], found[count, 3], found[count, 4] = width, height, grid[0, row, column]
+            size = np.exp(grid[3, row, column]) * step
+            if size >= least_size:
+                found[count, 0] = (column + 0.5 + grid[1, row, column]) * step + left / scale - (size + 1) / 2
+                found[count, 1] = (row + 0.5 + grid[2, row, column]) * step - (size + 1) / 2
+                found[count, 2] = found[count, 3] = size
+                found[count, 4], found[count, 5] = grid[0, row, column], grid[4, row, column]
                 count += 1
     return found[:count]
 
@@ -98,9 +114,9 @@ def merge_detections(detections: Array) -> Array:
                 if index == best or 0.7 < other[2] / leader[2] < 1.4:
                     weight = np.exp(0.5 * (other[4] - leader[4]))
                     total += weight
-                    for part in range(4):
+                    for part in range(6):
                         merged[count, part] += weight * other[part]
-        for part in range(4):
+        for part in range(6):
             merged[count, part] /= total
         merged[count, 4] = leader[4]
         count += 1

@@ -15,7 +15,7 @@ def follow(frames: Array, outputs: Array, solver: Array) -> tuple[Array, Array, 
     for face in range(count):
         old, new = frames[face], aligned[face]
         for point in range(points):
-            x, y = outputs[face, 2 + 2 * point], outputs[face, 3 + 2 * point]
+            x, y = outputs[face, 4 + 2 * point], outputs[face, 5 + 2 * point]
             for axis in range(2):
                 shapes[face, point, axis] = old[axis, 0] * x + old[axis, 1] * y + old[axis, 2]
                 for entry in range(6):

@@ -1,10 +1,14 @@
 """Runs an ONNX network on the calling thread."""
 
+import os
 from typing import Any
 
-import onnxruntime
-
 from mien.geometry import Array
+
+# onnxruntime reads this as it is imported.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+
+import onnxruntime
 
 
 class Network:

@@ -1,5 +1,7 @@
 """Whose data each set is, and on what terms. A bundle's manifest repeats this for each of its parts."""
 
+from mien.training.plan import Plan
+
 CREDITS = {
     name: {"credit": credit, "terms": terms}
     for name, credit, terms in [
@@ -18,5 +20,13 @@ CREDITS = {
         ("london", "Face Research Lab London Set (DeBruine and Jones)", "CC BY 4.0"),
         ("orl", "AT&T Laboratories Cambridge", "Use with credit"),
         ("heads3d", "ICT-FaceKit (USC Institute for Creative Technologies)", "MIT"),
+        (Plan.shape_teacher, "DINOv2 (Oquab et al., Meta)", "Apache 2.0"),
+        (Plan.trait_teacher, "SigLIP (Zhai et al., Google)", "Apache 2.0"),
     ]
 }
+
+
+def credit(source: str, plan: Plan) -> dict[str, str]:
+    """Of a set by its name, or of the pretrained network that a teacher starts from."""
+    name = {"shape teacher": plan.shape_teacher, "trait teacher": plan.trait_teacher}.get(source, source)
+    return CREDITS.get(name, {"credit": name, "terms": "Unknown"})

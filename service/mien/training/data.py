@@ -45,8 +45,12 @@ class Sample:
         return self.faces[0]
 
     @property
+    def set(self) -> str:
+        return self.name.partition("/")[0]
+
+    @property
     def is_crop(self) -> bool:
-        return self.name.startswith(("fairface/", "ferplus/"))
+        return self.set in ("fairface", "ferplus")
 
     @property
     def years(self) -> float | None:

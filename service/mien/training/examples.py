@@ -20,6 +20,7 @@ class Examples(NamedTuple):
     samples: list[Sample]
     features: Array
     shapes: Array
+    turns: Array
 
     def labelled(self, label: Callable[[Sample], Any]) -> tuple[Array, Array]:
         """The features and labels of the samples whose label is not None."""
@@ -31,11 +32,12 @@ def collect_examples(data: Data, split: Split, bundle: Bundle) -> Examples:
     finder, fitter, descriptor = Finder(bundle), Fitter(bundle), Descriptor(bundle)
     samples = data.load(split, *SETS)
     samples += [sample.mirrored() for sample in samples if not sample.is_crop]
-    found, rows, shapes = [], [], []
+    found, rows, shapes, turns = [], [], [], []
     for sample, starts in locate(finder, samples):
         fits = fitter(sample.picture, starts)
         frames = finder.start.align(fits.shapes)
         found.append(sample)
-        rows.append(np.hstack([fits.features, descriptor(sample.picture, frames)]))
+        rows.append(np.hstack([fits.features, descriptor(sample.picture, frames, starts.turns[:, 0])]))
         shapes.append(fits.shapes)
-    return Examples(found, np.concatenate(rows), np.concatenate(shapes))
+        turns.append(starts.turns)
+    return Examples(found, *map(np.concatenate, (rows, shapes, turns)))

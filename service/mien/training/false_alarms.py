@@ -1,33 +1,32 @@
-"""Background that looks like a face: what the networks learn most from."""
+"""Background that looks like a face: what the start network learns most from."""
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
+from joblib import Parallel, delayed
 
 from mien.detection.detector import Detector
 from mien.geometry import Array, intersections
+from mien.kernels.boxes import detection_frames
 from mien.training.data import Sample
 from mien.training.progress import progress
 
-
-class FalseAlarm(NamedTuple):
-    scene: Sample
-    box: Array
-    min_face: float  # with which the detector saw it
-
-
-def mine_false_alarms(detector: Detector, scenes: list[Sample], least_logit: float) -> list[FalseAlarm]:
-    return [
-        FalseAlarm(scene, box, min_face)
-        for scene in progress(scenes, "Mining false alarms")
-        for min_face in (16, 26)
-        for box in detector.detect(scene.picture, min_face, least_logit)[:20, :4]
-        if box[2] >= 16 and faceless(scene, box)
-    ]
+# Far below the detector's threshold in use, since it knows these scenes.
+_LEAST_LOGIT = -3.5
+_MOST_PER_SCAN = 25
+_MIN_FACES = 11, 15, 20, 27
 
 
-def faceless(scene: Sample, box: Array) -> bool:
-    """No labelled face of a comparable size lies in the box."""
-    area, areas = box[2] * box[3], scene.boxes[:, 2:].prod(1)
-    shared = intersections(box[None], scene.boxes)[0]
-    return not ((shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)).any()
+def mine_false_alarms(detector: Detector, samples: Sequence[Sample], scenes: Array) -> tuple[Array, Array]:
+    """The sample that each false alarm is in, and its frame. Only the samples that `scenes` index are searched."""
+    jobs = (delayed(_false_frames)(detector, samples[scene]) for scene in progress(scenes.tolist(), "False alarms"))
+    frames = Parallel(-1, prefer="threads")(jobs)
+    return np.repeat(scenes, [len(found) for found in frames]), np.concatenate(frames)
+
+
+def _false_frames(detector: Detector, scene: Sample) -> Array:
+    found = np.concatenate([detector.detect(scene.picture, size, _LEAST_LOGIT)[:_MOST_PER_SCAN] for size in _MIN_FACES])
+    area, areas = found[:, 2:4].prod(1, keepdims=True), scene.boxes[:, 2:].prod(1)
+    shared = intersections(found[:, :4], scene.boxes)
+    on_face = (shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)
+    return detection_frames(found[~on_face.any(1) & (found[:, 2] >= 14)])

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from numpy.random import Generator
 
 from mien.aam.shape import procrustes_mean
@@ -15,7 +16,7 @@ from mien.training.puppet import Puppeteer
 
 # The share of a crop's side that the mean face spans.
 _TEMPLATE_SPAN = 0.7
-_WIDEST_YAW = 60
+_WIDEST_YAW, _WIDEST_TURN = 80, 55
 
 
 class Portrait(NamedTuple):
@@ -42,17 +43,18 @@ def make_template(portraits: list[Portrait]) -> Array:
 
 def make_puppets(rng: Generator, data: Data, portraits: list[Portrait], copies: int) -> list[Portrait]:
     """The same people, turned further, blinking or with the mouth open."""
-    puppeteer, puppets = Puppeteer(data.heads()), []
-    for picture, shape in progress(portraits * copies, "Turning heads"):
-        yaw = puppeteer.pose(shape)[0][2]
-        # Turning further hides part of the face; turning back would have to invent it.
-        direction = np.sign(yaw + rng.normal(0, 4))
-        turn = direction * rng.uniform(0, 1) * np.clip(_WIDEST_YAW - abs(yaw), 0, 40)
-        shut = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean() < 0.03 * eye_distance(
-            shape
-        )
-        blink = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.25 else 0
-        gape = rng.uniform(0.1, 0.8) if shut and rng.random() < 0.3 else 0
-        grey, moved = puppeteer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)
-        puppets.append(Portrait(Pyramid(grey), moved))
-    return puppets
+    puppeteer, faces = Puppeteer(data.heads()), progress(portraits * copies, "Turning heads")
+    return Parallel(-1, batch_size=32)(delayed(_puppet)(rng.spawn(1)[0], puppeteer, face) for face in faces)
+
+
+def _puppet(rng: Generator, puppeteer: Puppeteer, portrait: Portrait) -> Portrait:
+    picture, shape = portrait
+    yaw = puppeteer.pose(shape)[0][2]
+    # Turning further hides part of the face; turning back would have to invent it.
+    direction = np.sign(yaw + rng.normal(0, 4))
+    turn = direction * rng.uniform(0, 1) * np.clip(_WIDEST_YAW - abs(yaw), 0, _WIDEST_TURN)
+    lip_gap = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean()
+    blink = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.25 else 0
+    gape = rng.uniform(0.1, 0.8) if lip_gap < 0.03 * eye_distance(shape) and rng.random() < 0.3 else 0
+    grey, moved = puppeteer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)
+    return Portrait(Pyramid(grey), moved)

@@ -1,4 +1,4 @@
-"""Trains the pose SVM, which reads the polar landmarks alone so that it can run on every frame."""
+"""Trains the pose SVM. It reads the start network's angles and the polar landmarks, so it can run on every frame."""
 
 import numpy as np
 from numpy.random import Generator
@@ -11,7 +11,8 @@ from mien.training.examples import Examples
 from mien.training.puppet import Puppeteer
 from mien.training.svm import Recipe, band_sigmoids, train_regressor
 
-_RECIPE = Recipe([(136, 0.3)], cost=15, vectors=96)
+_RECIPE = Recipe([(2, 0.1), (136, 0.3)], cost=15, vectors=96)
+_GUESS_NOISE = 1.5
 
 
 class PoseTrainer:
@@ -20,40 +21,39 @@ class PoseTrainer:
 
     def train(self, rng: Generator, examples: Examples) -> Svm:
         """Each face also comes turned a little and with its mouth open, or a talker would seem to nod."""
-        shapes, angles = _labelled(examples)
+        shapes, guesses, angles = _labelled(examples)
         turns = rng.normal(0, (6, 6, 0), angles.shape)
         moved = [
             self._puppeteer.move_shape(shape, yaw, pitch, rng.uniform(0, 1) ** 3, rng.uniform(0, 0.7))[0]
             for shape, (yaw, pitch, _) in zip(shapes, turns, strict=True)
         ]
-        shapes, angles = (
-            np.concatenate([shapes, moved]),
-            np.concatenate([angles, angles + turns]),
-        )
+        # The network knows these faces, so its guesses are made as poor as they are on new ones.
+        guesses = np.concatenate([guesses, guesses + turns[:, :2]]) + rng.normal(0, _GUESS_NOISE, (2 * len(turns), 2))
+        shapes, angles = np.concatenate([shapes, moved]), np.concatenate([angles, angles + turns])
         angles[:, 2] -= frame_degrees(self._align(shapes))
-        return train_regressor(rng, _RECIPE, self._polar(shapes), angles, margin=1)
+        return train_regressor(rng, _RECIPE, self._features(guesses, shapes), angles, margin=1)
 
     def sigmoids(self, svm: Svm, held_out: Examples) -> dict[str, Array]:
-        shapes, angles = _labelled(held_out)
-        yaws, pitches, _ = decide(svm, self._polar(shapes)).T
+        shapes, guesses, angles = _labelled(held_out)
+        yaws, pitches, _ = decide(svm, self._features(guesses, shapes)).T
         return {
             "yaw": band_sigmoids(yaws, angles[:, 0], YAW_EDGES),
             "pitch": band_sigmoids(pitches, angles[:, 1], PITCH_EDGES),
         }
 
-    def _polar(self, shapes: Array) -> Array:
+    def _features(self, guesses: Array, shapes: Array) -> Array:
         features = np.empty((len(shapes), len(self._mean_shape)), np.float32)
         for shape, row in zip(shapes, features, strict=True):
             polar(to_tangent_space(shape.ravel(), self._mean_shape), self._mean_shape, row)
-        return features
+        return np.hstack([guesses, features], dtype=np.float32)
 
 
-def _labelled(examples: Examples) -> tuple[Array, Array]:
-    """Shapes with their yaw, pitch and roll. `pointing04` counts as level, and only where landmarks can be fitted."""
+def _labelled(examples: Examples) -> tuple[Array, Array, Array]:
+    """Shapes, the start network's guesses, and yaw, pitch and roll. `pointing04` counts as level."""
     faces = {
         row: sample.face
         for row, sample in enumerate(examples.samples)
-        if "roll" in sample.face or (abs(sample.face.get("yaw", 90)) <= 60 and abs(sample.face["pitch"]) <= 30)
+        if "roll" in sample.face or abs(sample.face.get("pitch", 90)) <= 30
     }
     angles = [[face.get(name, 0) for name in ("yaw", "pitch", "roll")] for face in faces.values()]
-    return examples.shapes[list(faces)], np.array(angles, float)
+    return examples.shapes[list(faces)], examples.turns[list(faces)], np.array(angles, float)

@@ -7,7 +7,7 @@ from mien.aam.start import StartShape
 from mien.analysis.finder import presence_evidence
 from mien.detection.detector import Detector, default_min_face
 from mien.geometry import Array, overlaps
-from mien.kernels.boxes import face_boxes
+from mien.kernels.boxes import detection_frames, face_boxes
 from mien.training.data import Sample
 from mien.training.progress import progress
 
@@ -23,7 +23,7 @@ def train_presence(detector: Detector, start: StartShape, scenes: list[Sample]) 
     for scene in progress(scenes, "Weighing detections"):
         for zoom in zooms:
             found = detector.detect(scene.picture, zoom * default_min_face(scene.picture.width, scene.picture.height))
-            starts = start(scene.picture, start.frames(found))
+            starts = start(scene.picture, detection_frames(found))
             overlap = overlaps(face_boxes(starts.shapes), scene.boxes)
             evidence.append(presence_evidence(found, starts))
             real.append(overlap[:, scene.clear].max(1, initial=0) >= FOUND_OVERLAP)

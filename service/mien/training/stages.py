@@ -1,9 +1,9 @@
 """Builds a whole bundle, one stage after another. The manifest records which are done, so a run can be resumed."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,14 +19,16 @@ from mien.kernels.appearance import Appearance
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
 from mien.training.appearance import DEFAULTS, AppearanceSettings, train_appearance
+from mien.training.cascade import train_cascades
 from mien.training.classifiers import train_classifiers
 from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
-from mien.training.credits import CREDITS
+from mien.training.credits import credit
 from mien.training.data import Data
 from mien.training.examples import SETS, collect_examples
 from mien.training.identity import train_identity
-from mien.training.portraits import Portrait, load_portraits, make_puppets, make_template
+from mien.training.plan import STEPS, Plan
+from mien.training.portraits import Portrait, load_portraits, make_puppets
 from mien.training.pose import PoseTrainer
 from mien.training.predictor import train_predictor
 from mien.training.presence import train_presence
@@ -38,9 +40,9 @@ from mien.training.signing import train_signing
 from mien.training.views import make_views
 
 if TYPE_CHECKING:
-    from mien.training.networks.loop import Schedule
+    from mien.training.networks.school import School
 
-_STEPS = {"detector": 36_000, "start": 30_000, "descriptor": 20_000}
+_CHECKPOINTS = ".checkpoints"
 
 
 @dataclass
@@ -49,35 +51,26 @@ class Training:
 
     data: Data
     bundle: Bundle
-    checkpoints: Path
-    seed: int
-    effort: float  # scales the networks' steps
+    plan: Plan
     settings: AppearanceSettings = DEFAULTS
 
     def run(self, names: Sequence[str]) -> None:
         for number, (name, stage) in enumerate(STAGES.items()):
             if name in names:
                 console.rule(name)
-                stage.train(self, np.random.default_rng([self.seed, number]))
-                steps = {"steps": self._steps(name)} if name in _STEPS else {}
-                data = {source: CREDITS[source] for source in stage.sets}
-                self.bundle.manifest["parts"][name] = {"seed": self.seed, **steps, "data": data}
+                stage.train(self, np.random.default_rng([self.plan.seed, number]))
+                steps = {"steps": self.plan.steps(name)} if name in STEPS else {}
+                data = {source: credit(source, self.plan) for source in stage.sets}
+                self.bundle.manifest["parts"][name] = {"seed": self.plan.seed, **steps, "data": data}
                 self.bundle.manifest.pop("accuracy", None)
                 self.bundle.save_manifest()
-                for checkpoint in self.checkpoints.glob(f"{name}*.pt"):
-                    checkpoint.unlink()
+        shutil.rmtree(self.bundle.folder / _CHECKPOINTS, ignore_errors=True)
 
     def detector(self, rng: Generator) -> None:
-        from mien.training.networks.detector import train_detector
-
-        train_detector(self.data, self._schedule("detector"), self._network("detector"))
+        self._school.detector()
 
     def start(self, rng: Generator) -> None:
-        from mien.training.networks.start_shape import train_start_shape
-
-        template, detector = make_template(self._portraits), Detector(self.bundle.network("detector"))
-        self.bundle.save_arrays("template", {"points": template})
-        train_start_shape(self.data, template, detector, self._schedule("start"), self._network("start"))
+        self._school.start()
 
     def presence(self, rng: Generator) -> None:
         detector, scenes = Detector(self.bundle.network("detector")), self.data.load("validation", "wider", "empty")
@@ -108,9 +101,7 @@ class Training:
         )
 
     def descriptor(self, rng: Generator) -> None:
-        from mien.training.networks.descriptor import train_descriptor
-
-        train_descriptor(self.data, Finder(self.bundle), self._schedule("descriptor"), self._network("descriptor"))
+        self._school.descriptor()
 
     def svms(self, rng: Generator) -> None:
         train = collect_examples(self.data, "train", self.bundle)
@@ -133,21 +124,21 @@ class Training:
     def identity(self, rng: Generator) -> None:
         self.bundle.save_arrays("identity", train_identity(self.data, Finder(self.bundle), Fitter(self.bundle)))
 
+    def cascade(self, rng: Generator) -> None:
+        scenes = self.data.load("train", "wider", "empty")
+        for name, arrays in train_cascades(rng, self._portraits, scenes, self.plan.effort).items():
+            self.bundle.save_arrays(name, arrays)
+
     @cached_property
     def _portraits(self) -> list[Portrait]:
         return load_portraits(self.data, "train")
 
-    def _steps(self, name: str) -> int:
-        return max(round(_STEPS[name] * self.effort), 1)
+    @cached_property
+    def _school(self) -> "School":
+        from mien.training.networks.school import School
 
-    def _schedule(self, name: str) -> "Schedule":
-        from mien.training.networks.loop import Schedule
-
-        self.checkpoints.mkdir(parents=True, exist_ok=True)
-        return Schedule(self._steps(name), self.seed, self.checkpoints / f"{name}.pt")
-
-    def _network(self, name: str) -> Path:
-        return self.bundle.folder / f"{name}.onnx"
+        (checkpoints := self.bundle.folder / _CHECKPOINTS).mkdir(exist_ok=True)
+        return School(self.data, self.bundle, checkpoints, self.plan)
 
 
 class Stage(NamedTuple):
@@ -156,18 +147,21 @@ class Stage(NamedTuple):
 
 
 _LANDMARKED = "300w", "wflw", "heads3d"
+# Every network learns from the shape teacher's labels, or from faces aligned by them.
+_TAUGHT = *_LANDMARKED, "wider", "empty", *SETS, "shape teacher"
 
 STAGES = {
-    "detector": Stage(Training.detector, ("wider", "empty", "300w", "wflw", "pointing04", "fairface")),
-    "start": Stage(Training.start, (*_LANDMARKED, "wider", "empty", "pointing04")),
+    "detector": Stage(Training.detector, _TAUGHT),
+    "start": Stage(Training.start, _TAUGHT),
     "presence": Stage(Training.presence, ("wider", "empty")),
     "ridge": Stage(Training.ridge, _LANDMARKED),
     "appearance": Stage(Training.appearance, _LANDMARKED),
     "signing": Stage(Training.signing, (*_LANDMARKED, "london", "orl", "pointing04")),
     "confidence": Stage(Training.confidence, ("300w", "wflw", "empty", "london")),
-    "descriptor": Stage(Training.descriptor, ("fairface", "ferplus", "genki", "london")),
+    "descriptor": Stage(Training.descriptor, (*_TAUGHT, "trait teacher")),
     "svms": Stage(Training.svms, (*SETS, "heads3d")),
     "colour": Stage(Training.colour, ("300w",)),
     "predictor": Stage(Training.predictor, ("300w", "wflw")),
     "identity": Stage(Training.identity, ("300w", "fairface", "london", "orl")),
+    "cascade": Stage(Training.cascade, ("300w", "wflw", "wider", "empty")),
 }

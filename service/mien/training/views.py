@@ -52,7 +52,7 @@ def make_views(rng: Generator, start: StartShape, portraits: Sequence[Portrait],
     views = Views(np.empty((len(portraits), PATCH, PATCH), np.uint8), *np.empty((2, len(portraits), size), np.float32))
     for index, portrait in enumerate(progress(portraits, title)):
         seen = spoil(rng, start, portrait, portraits, strength) if strength else portrait
-        (shape,), (frame,), _, _ = start_near(rng, start, seen)
+        (shape,), (frame,), *_ = start_near(rng, start, seen)
         views.patches[index] = seen.picture.crop(frame, PATCH)
         views.starts[index], views.truths[index] = into_patch(frame, shape, PATCH), into_patch(frame, seen.shape, PATCH)
     return views

@@ -1,1 +1,1 @@
-"""The three small networks. Only this package needs torch."""
+"""The three small networks, and the two large ones that teach them. Only this package needs torch."""

@@ -1,37 +1,49 @@
-"""Building blocks. Dense 3×3 convolutions are what onnxruntime runs closest to a CPU's peak."""
+"""Building blocks."""
+
+from itertools import pairwise
 
 from torch import Tensor, nn
 from torch.nn import functional
 
 
-def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding: int = 1) -> nn.Sequential:
+def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Sequential:
+    padding = (kernel - stride + 1) // 2
     return nn.Sequential(nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False), nn.BatchNorm2d(outputs))
 
 
-class Stage(nn.Module):
-    """Halves the resolution, then applies residual convolutions."""
+def separable(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, inputs, 3, stride, 1, groups=inputs, bias=False), convolution(inputs, outputs, 1)
+    )
 
-    def __init__(self, inputs: int, outputs: int, depth: int = 1) -> None:
+
+class Stage(nn.Module):
+    """Halves the resolution, then applies residual blocks."""
+
+    def __init__(self, down: nn.Module, *residuals: nn.Module) -> None:
         super().__init__()
-        self.down = convolution(inputs, outputs, stride=2)
-        self.residuals = nn.ModuleList(convolution(outputs, outputs) for _ in range(depth))
+        self.down, self.residuals = down, nn.ModuleList(residuals)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.down(x).relu_()
+        x = self.down(x).relu()
         for residual in self.residuals:
-            x = (x + residual(x)).relu_()
+            x = (x + residual(x)).relu()
         return x
 
 
 class CropEncoder(nn.Module):
-    """(n, 64, 64) uint8 crops to (n, features). Each crop's brightness and contrast are removed first."""
+    """(n, 64, 64) crops to (n, features). Each crop's brightness and contrast are removed first."""
 
-    def __init__(self, channels: tuple[int, int, int, int], depths: tuple[int, int, int], features: int) -> None:
+    def __init__(self, channels: tuple[int, int, int, int], features: int) -> None:
         super().__init__()
+        stages = (
+            Stage(convolution(inputs, outputs, stride=2), *(convolution(outputs, outputs) for _ in range(depth)))
+            for (inputs, outputs), depth in zip(pairwise(channels), (1, 2, 1), strict=True)
+        )
         self.body = nn.Sequential(
             convolution(1, channels[0], kernel=4, stride=2),
-            nn.ReLU(inplace=True),
-            *(Stage(channels[i], channels[i + 1], depth) for i, depth in enumerate(depths)),
+            nn.ReLU(),
+            *stages,
             nn.Flatten(),
             nn.Linear(channels[-1] * 16, features, bias=False),
             nn.BatchNorm1d(features),

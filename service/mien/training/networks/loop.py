@@ -1,18 +1,22 @@
 """The one training loop: seeded, resumable, and exporting to ONNX."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 import torch
-from numpy.random import Generator
 from torch import Tensor, nn
+from torch.optim import AdamW, Optimizer
 
+from mien.training.networks.bank import DEVICE
 from mien.training.progress import console, progress
 
-_CHECKPOINT_STEPS = 250
+ON_GPU = DEVICE.type == "cuda"
+
+_CHECKPOINT_STEPS = 2000 if ON_GPU else 100
+_WARM_UP_STEPS = 3
 
 
 @dataclass(frozen=True)
@@ -20,30 +24,32 @@ class Schedule:
     steps: int
     seed: int
     checkpoint: Path
-    pace: float = 1.0  # scales the learning rates
 
-    def second_round(self) -> "Schedule":
-        """A shorter, slower training on milder pictures, from which networks as small as ours gain."""
-        return Schedule(round(0.4 * self.steps), self.seed, self.checkpoint.with_stem(f"{self.checkpoint.stem}-2"), 0.4)
+    def part(self, name: str, share: float) -> "Schedule":
+        steps = max(round(share * self.steps), 1)
+        return Schedule(steps, self.seed, self.checkpoint.with_stem(f"{self.checkpoint.stem}-{name}"))
 
 
-class Muon(torch.optim.Optimizer):
-    """Momentum whose update is made orthogonal, which suits short trainings of small networks.
+class Muon(Optimizer):
+    """Momentum whose update is made orthogonal, which suits small networks.
 
     torch's own Muon takes no convolution kernels and computes in bfloat16, which most CPUs only emulate.
     """
 
-    def __init__(self, weights: list[nn.Parameter], lr: float, weight_decay: float) -> None:
-        super().__init__(weights, {"lr": lr, "weight_decay": weight_decay})
+    def __init__(self, groups: list[dict], weight_decay: float) -> None:
+        super().__init__(groups, {"weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        kept = 1 - group["lr"] * group["weight_decay"]
         for weight in group["params"]:
-            momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
-            momentum.lerp_(weight.grad, 0.1)
+            if not self.state[weight]:
+                self.state[weight]["momentum"] = torch.zeros_like(weight)
+            momentum = self.state[weight]["momentum"].lerp_(weight.grad, 0.1)
             update = _orthogonalise(weight.grad.lerp(momentum, 0.9).reshape(len(weight), -1))
-            weight.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(weight.shape), alpha=group["lr"])
+            gain = max(update.shape[0] / update.shape[1], 1) ** 0.5
+            weight.mul_(kept).addcmul_(update.view(weight.shape), group["lr"], value=-gain)
 
 
 def _orthogonalise(matrix: Tensor) -> Tensor:
@@ -55,48 +61,89 @@ def _orthogonalise(matrix: Tensor) -> Tensor:
     return matrix
 
 
-def fit_network(
-    title: str,
-    build: Callable[[], nn.Module],
-    batch_loss: Callable[[nn.Module, Generator, float], Tensor],
-    schedule: Schedule,
-    weight_decay: float = 0.03,
-) -> nn.Module:
-    """Minimise `batch_loss(network, rng, share of the training done)`, going on from the checkpoint if there is one."""
-    torch.manual_seed(schedule.seed)
-    torch.set_flush_denormal(True)
-    network = build().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    hidden = {name: p for name, p in network.named_parameters() if p.ndim > 1 and not name.startswith("head")}
-    others = [p for name, p in network.named_parameters() if name not in hidden]
-    peak_rates = 0.015, 0.002
-    optimisers = Muon(list(hidden.values()), 0, weight_decay), torch.optim.AdamW(others, 0, fused=True)
-    parts = network, *optimisers
+def parameter_group(parameters: Sequence[nn.Parameter], peak_rate: float) -> dict:
+    """The rate is a tensor, so that a recorded step follows the schedule."""
+    return {"params": parameters, "peak": peak_rate, "lr": torch.zeros((), device=DEVICE)}
 
-    done, losses = 0, []
-    if schedule.checkpoint.exists():
-        done, *states = torch.load(schedule.checkpoint)
+
+def adam(groups: list[dict], weight_decay: float = 0.01) -> Optimizer:
+    return AdamW(groups, betas=(0.9, 0.98), weight_decay=weight_decay, fused=True, capturable=ON_GPU)
+
+
+def infer(network: nn.Module, inputs: Tensor) -> Any:
+    """Run a network in the GPU's fast, coarse numbers, if there is one. The results are float32."""
+    with torch.autocast("cuda", torch.bfloat16, enabled=ON_GPU, cache_enabled=False):
+        outputs = network(inputs)
+    return outputs.float() if isinstance(outputs, Tensor) else [output.float() for output in outputs]
+
+
+def fit_student(
+    title: str, network: nn.Module, batch_loss: Callable[[], Tensor], schedule: Schedule, weight_decay: float = 0.03
+) -> None:
+    network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    hidden = {name: p for name, p in network.named_parameters() if p.ndim > 1 and "head" not in name}
+    others = [p for name, p in network.named_parameters() if name not in hidden]
+    optimisers = (
+        Muon([parameter_group([*hidden.values()], 0.015)], weight_decay),
+        adam([parameter_group(others, 0.002)]),
+    )
+    fit_network(title, network, optimisers, torch.compile(batch_loss, disable=not ON_GPU), schedule)
+
+
+def fit_network(
+    title: str, network: nn.Module, optimisers: Sequence[Optimizer], batch_loss: Callable[[], Tensor], plan: Schedule
+) -> None:
+    """Minimise `batch_loss()`, going on from the checkpoint if there is one."""
+    torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("high" if ON_GPU else "highest")
+    torch.backends.cudnn.benchmark = True
+    parts: list[nn.Module | Optimizer] = [network.train(), *optimisers]
+    done, total = 0, torch.zeros((), device=DEVICE)
+    if plan.checkpoint.exists():
+        done, *states = torch.load(plan.checkpoint, DEVICE)
         for part, state in zip(parts, states, strict=True):
             part.load_state_dict(state)
-    for step in progress(range(done, schedule.steps), title):
-        share = step / schedule.steps
-        loss = batch_loss(network, np.random.default_rng([schedule.seed, step]), share)
+    torch.manual_seed(plan.seed * 10**9 + done)
+
+    def descend() -> None:
         network.zero_grad()
+        loss = batch_loss()
         loss.backward()
-        for optimiser, peak in zip(optimisers, peak_rates, strict=True):
-            optimiser.param_groups[0]["lr"] = schedule.pace * peak * min(share * 100 + 0.05, 1, (1 - share) / 0.8)
+        total.add_(loss.detach())
+        for optimiser in optimisers:
             optimiser.step()
-        losses.append(loss.item())
-        if (step + 1) % _CHECKPOINT_STEPS == 0:
-            partial = schedule.checkpoint.with_suffix(".partial")
+
+    take_step = _recorded(descend) if ON_GPU and done < plan.steps else descend
+    for step in progress(range(done, plan.steps), title):
+        share = step / plan.steps
+        for group in (group for optimiser in optimisers for group in optimiser.param_groups):
+            group["lr"].fill_(group["peak"] * min((step + 1) / 150, 1, (1 - share) / 0.8))
+        take_step()
+        if (step + 1) % _CHECKPOINT_STEPS == 0 or step + 1 == plan.steps:
+            partial = plan.checkpoint.with_suffix(".partial")
             torch.save([step + 1, *(part.state_dict() for part in parts)], partial)
-            partial.replace(schedule.checkpoint)
-            console.log(f"{title}: step {step + 1} of {schedule.steps}, loss {np.mean(losses):.4f}")
-            losses.clear()
-    return network.eval()
+            partial.replace(plan.checkpoint)
+            console.log(f"{title}: step {step + 1} of {plan.steps}, loss {total.item() / (step + 1 - done):.4f}")
+            done = step + 1
+            total.zero_()
+    network.eval()
+
+
+def _recorded(work: Callable[[], None]) -> Callable[[], None]:
+    """The same work as a CUDA graph. Launching a step's thousand small kernels would take longer than running them."""
+    stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for _ in range(_WARM_UP_STEPS):
+            work()
+    torch.cuda.current_stream().wait_stream(stream)
+    with torch.cuda.graph(graph, stream=stream):
+        work()
+    return graph.replay
 
 
 def export(network: nn.Module, example: Tensor, free_axes: list[int], path: Path) -> None:
     """Write a network as ONNX. The input may have any length along `free_axes`."""
     axes = {"input": {axis: f"axis{axis}" for axis in free_axes}}
     with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network, (example,), path, input_names=["input"], dynamic_axes=axes, dynamo=False)
+        torch.onnx.export(network.cpu(), (example,), path, input_names=["input"], dynamic_axes=axes, dynamo=False)

@@ -1,0 +1,30 @@
+"""Measures the whole pipeline, as a caller meets it, on a split of the labelled sets. Shares are percentages."""
+
+from collections.abc import Callable
+from functools import partial
+
+from mien.training.evaluation import consistency, finding, pose, traits
+from mien.training.evaluation.trial import Figures, Trial
+
+_MEASURES: dict[str, Callable[[Trial], Figures]] = {
+    "300w": partial(finding.landmarks, name="300w"),
+    "wflw": partial(finding.landmarks, name="wflw"),
+    "rolled": finding.rolled,
+    "confidence": finding.confidence,
+    "wider": finding.scenes,
+    "empty": finding.non_faces,
+    "fairface": traits.gender_and_age,
+    "fgnet": traits.age_across_life,
+    "ferplus": traits.expression,
+    "genki": lambda trial: traits.smile(trial) | pose.everyday(trial),
+    "london": lambda trial: traits.portraits(trial) | pose.sides(trial),
+    "pointing04": pose.wide,
+    "consistency": consistency.consistency,
+}
+
+
+def evaluate(trial: Trial) -> dict[str, Figures]:
+    return {
+        name: {key: round(float(value), 3) for key, value in measure(trial).items()}
+        for name, measure in _MEASURES.items()
+    }

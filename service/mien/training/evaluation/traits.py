@@ -1,0 +1,113 @@
+"""Gender, age and expression."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mien.classifiers.labels import AGE_BANDS, AGE_EDGES, EXPRESSIONS, GENDERS
+from mien.geometry import Array
+from mien.kernels.svm import Svm
+from mien.options import ATTRIBUTES
+from mien.training.classifiers import THESIS
+from mien.training.data import Sample
+from mien.training.evaluation.report import Case
+from mien.training.evaluation.trial import Figures, Trial, mean, mean_of_classes, replaced, share
+
+Pairs = list[tuple[Sample, Any]]
+
+
+def gender_and_age(trial: Trial) -> Figures:
+    pairs, thesis = trial.largest("fairface"), _with_thesis_features(trial, "fairface")
+    genders, bands = [sample.face["gender"] for sample, _ in pairs], _bands(pairs)
+    gender, gender_gap = _judge(trial, "fairface", "gender", pairs, genders, GENDERS)
+    band, band_gap = _judge(trial, "fairface", "age", pairs, bands, list(AGE_BANDS))
+    years, groups = _age_errors(pairs), np.array([sample.face["group"] for sample, _ in pairs])
+    trial.report.curve("fairface: age error, years", years, 25)
+    figures = {
+        "gender": share(gender),
+        "gender_worst_group": min(share(gender[groups == group]) for group in set(groups)),
+        "gender_calibration_error": gender_gap,
+        "gender_thesis_features": share(face.gender.label == sample.face["gender"] for sample, face in thesis),
+        "age_error_years": mean(years),
+        "age_class": share(band),
+        "age_calibration_error": band_gap,
+        "age_error_years_thesis_features": mean(_age_errors(thesis)),
+    }
+    for kinds in groups, bands:
+        for kind in sorted(set(kinds)):
+            figures[f"gender: {kind}"] = share(gender[kinds == kind])
+            figures[f"age_error_years: {kind}"] = mean(years[kinds == kind])
+    return figures
+
+
+def age_across_life(trial: Trial) -> Figures:
+    """`fgnet` is mostly children, so every class counts alike, as in the thesis. A missed face counts as wrong."""
+    pairs = trial.largest("fgnet")
+    found, bands = [(sample, face) for sample, face in pairs if face], _bands(pairs)
+    said = np.array([face.age.label if face else "" for _, face in pairs])
+    young, said_young = (np.isin(labels, list(AGE_BANDS)[:2]) for labels in (bands, said))
+    trial.report.confusion("fgnet: age", bands, said, list(AGE_BANDS))
+    return {
+        "age_class_balanced": mean_of_classes(bands, bands == said),
+        "under_or_over_30_balanced": mean_of_classes(young, (young == said_young) & (said != "")),
+        "age_error_years": mean(_age_errors(found)),
+    }
+
+
+def expression(trial: Trial) -> Figures:
+    pairs = trial.largest("ferplus")
+    truths = np.array([sample.face["expression"] for sample, _ in pairs])
+    right, gap = _judge(trial, "ferplus", "expression", pairs, truths, EXPRESSIONS)
+    thesis = [face.expression.label for _, face in _with_thesis_features(trial, "ferplus")]
+    return {
+        "expression": share(right),
+        "expression_mean_of_classes": mean_of_classes(truths, right),
+        "expression_calibration_error": gap,
+        "expression_thesis_features": share(truths == thesis),
+    }
+
+
+def smile(trial: Trial) -> Figures:
+    pairs = trial.largest("genki")
+    return {"smile": share(bool(face) and (face.expression.label == "smile") == s.face["smile"] for s, face in pairs)}
+
+
+def portraits(trial: Trial) -> Figures:
+    pairs = trial.largest("london", lambda labels: labels["view"] == "front")
+    neutral = [face for sample, face in pairs if sample.face["expression"] == "neutral"]
+    return {
+        "gender": share(bool(face) and face.gender.label == sample.face["gender"] for sample, face in pairs),
+        "neutral_called_neutral": share(bool(face) and face.expression.label == "neutral" for face in neutral),
+    }
+
+
+def _judge(
+    trial: Trial, name: str, attribute: str, pairs: Pairs, truths: Sequence[str] | Array, classes: Sequence[str]
+) -> tuple[Array, float]:
+    """Which labels are right, and the calibration error."""
+    title, answers = f"{name}: {attribute}", [getattr(face, attribute) for _, face in pairs]
+    said = np.array([answer.label for answer in answers])
+    trial.report.confusion(title, truths, said, classes)
+    mistakes = [
+        Case(sample, np.array(face.box), answer.probability, f"{answer.label}, not {truth}")
+        for (sample, face), answer, truth in zip(pairs, answers, truths, strict=True)
+        if answer.label != truth
+    ]
+    trial.report.worst(f"{title}, the surest mistakes", mistakes)
+    return said == truths, trial.calibration_error(title, [answer.probability for answer in answers], said == truths)
+
+
+def _with_thesis_features(trial: Trial, name: str) -> Pairs:
+    model = trial.analyzer.model
+    thesis = {each: model.backend.svm(Svm(**model.bundle.arrays(THESIS + each))) for each in ATTRIBUTES}
+    with replaced(model.classifiers, "svms", model.classifiers.svms | thesis):
+        return trial.largest(name)
+
+
+def _bands(pairs: Pairs) -> Array:
+    return np.array(list(AGE_BANDS))[np.digitize([sample.years or 0 for sample, _ in pairs], AGE_EDGES)]
+
+
+def _age_errors(pairs: Pairs) -> Array:
+    return np.array([abs(face.age.years - sample.years) for sample, face in pairs])

@@ -1,0 +1,74 @@
+"""One model's answers on one split, and the statistics that the measures share."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from mien.analysis.analyzer import Analyzer
+from mien.geometry import Array
+from mien.results import Face
+from mien.training.data import Data, Sample, Split
+from mien.training.evaluation.report import Report
+from mien.training.progress import progress
+
+Figures = dict[str, Any]
+
+
+@dataclass
+class Trial:
+    analyzer: Analyzer
+    data: Data
+    split: Split
+    report: Report = field(default_factory=Report)
+
+    def analysed(self, name: str) -> list[tuple[Sample, list[Any]]]:
+        samples = progress(self.data.load(self.split, name), name)
+        return [(sample, self.analyzer.analyze(sample.encoded, cropped=sample.is_crop).faces) for sample in samples]
+
+    def largest(self, name: str, wanted: Callable[[dict[str, Any]], bool] = bool) -> list[tuple[Sample, Any]]:
+        """Each sample with its largest face, or None."""
+        return [(sample, faces[0] if faces else None) for sample, faces in self.analysed(name) if wanted(sample.face)]
+
+    def calibration_error(self, title: str, probabilities: Sequence[float], right: Sequence[bool] | Array) -> float:
+        """The mean gap between stated probability and share right, over ten equal ranges of probability."""
+        ranges = np.minimum(np.multiply(probabilities, 10).astype(int), 9)
+        counts, stated, met = (np.bincount(ranges, weights) for weights in (None, probabilities, right))
+        used = counts > 0
+        self.report.calibration(title, stated[used] / counts[used], met[used] / counts[used], counts[used])
+        return 100 * float(np.abs(stated - met).sum()) / len(probabilities)
+
+
+def boxes_of(faces: list[Face]) -> Array:
+    return np.array([face.box for face in faces]).reshape(-1, 4)
+
+
+def share(outcomes: Iterable[Any]) -> float:
+    return 100 * mean(outcomes)
+
+
+def mean(values: Iterable[Any]) -> float:
+    """Zero for none, since JSON has no NaN."""
+    return float(np.mean(list(values) or 0))
+
+
+def mean_of_classes(truths: Array, right: Array) -> float:
+    """The share right if every class were as common."""
+    return mean(share(right[truths == name]) for name in set(truths))
+
+
+def ranked_higher(first: Sequence[float] | Array, second: Sequence[float] | Array) -> float:
+    """How often one of the first lies above one of the second: the area under the ROC curve."""
+    return share(np.greater.outer(first, second).ravel())
+
+
+@contextmanager
+def replaced(owner: object, name: str, value: object) -> Iterator[None]:
+    original = getattr(owner, name)
+    setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        setattr(owner, name, original)
