@@ -20,8 +20,10 @@ HEADS, EYES = "cascade-heads", "cascade-eyes"
 _NARROWEST, _STEP, _OVERHANG = 21, 2, 4
 _SCALE_STEP = 1.2
 _MOST_SCANNED_PIXELS = 25_000_000
-# In the stripe's pixels: hits this close are one eye (thesis 3.3.2), and two eyes lie this far apart.
-_EYE_REACH = 8
+# Heads that only just pass the last stage are nearly all false.
+_LEAST_MARGIN = 2
+# In the stripe's pixels: the square by which hits merge into one eye (thesis 3.3.2), and how far apart two eyes lie.
+_EYE_SIDE = 16
 _EYE_DISTANCES = 0.26 * HEAD_PIXELS, 0.56 * HEAD_PIXELS
 _MOST_ROLL = math.radians(35)
 
@@ -61,15 +63,15 @@ class CascadeDetector:
             hits.append(found)
         heads = merge_detections(np.concatenate(hits))
         heads[:, 4] -= self._heads.thresholds[-1]
-        return heads
+        return heads[heads[:, 4] >= _LEAST_MARGIN]
 
     def eyes(self, picture: Pyramid, head: Array) -> Array | None:
         """The (2, 2) eye centres in a row of `heads`, the one on the picture's left first."""
         x, y = box_centres(head[:4])
         stripe, to_picture = eye_stripe(picture, square_frame(x, y, head[2]))
         hits = scan(self._eyes, stripe, 1)
-        hits[:, :2] += (WINDOW - _EYE_REACH) / 2
-        hits[:, 2:4] = _EYE_REACH
+        hits[:, :2] += (WINDOW - _EYE_SIDE) / 2
+        hits[:, 2:4] = _EYE_SIDE
         pair = _best_pair(merge_detections(hits))
         return None if pair is None else apply(to_picture, pair)
 
