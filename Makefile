@@ -30,7 +30,7 @@ $(BIN)/pip:
 	touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[dev]' --editable clients/python
 	touch $@ .venv/.run
 
 # MediaPipe needs an older numpy and another OpenCV, so it gets an environment of its own.

@@ -68,16 +68,30 @@ class Server(NamedTuple):
     http: httpx.Client
     port: int
     log: Path
+    process: subprocess.Popen
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def metric(self, name):
+        """A sample's value, by its name and labels as `/metrics` writes them."""
+        samples = dict(line.rsplit(" ", 1) for line in self.http.get("/metrics").text.splitlines())
+        return float(samples.get(name, 0))
 
     def stream(self, query="", **options):
         return connect(f"ws://127.0.0.1:{self.port}/v1/stream?{query}", proxy=None, **options)
 
 
-@contextmanager
-def running_server(*flags, **variables):
+def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [*MIEN, "serve", "--port", str(port), "--workers", "2", *map(str, flags)]
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def running_server(*flags, port=None, program=MIEN, **variables):
+    port = port or free_port()
+    command = [*program, "serve", "--port", str(port), "--workers", "2", *map(str, flags)]
     with (
         tempfile.NamedTemporaryFile() as log,
         subprocess.Popen(command, env=os.environ | variables, stdout=log, stderr=log) as process,
@@ -86,11 +100,11 @@ def running_server(*flags, **variables):
         try:
             eventually(lambda: process.poll() is not None or http.get("/readyz").is_success, seconds=300)
             assert process.poll() is None, Path(log.name).read_text()
-            yield Server(http, port, Path(log.name))
+            yield Server(http, port, Path(log.name), process)
         finally:
             process.terminate()
         process.wait()
-        assert "Traceback" not in Path(log.name).read_text()
+        assert program is not MIEN or "Traceback" not in Path(log.name).read_text()
 
 
 def eventually(condition, seconds=30):

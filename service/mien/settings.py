@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from pydantic import PositiveFloat, PositiveInt, SecretStr, conint
+from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, conint
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -18,9 +18,29 @@ class Settings(BaseSettings):
     disable: str = ""
     api_keys: SecretStr = SecretStr("")
     allowed_origins: str = ""
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_bytes: PositiveInt = 50_000_000
+    max_frame_bytes: PositiveInt = 16_000_000
+    max_held_bytes: PositiveInt = 250_000_000
     max_batch: PositiveInt = 256
+    max_faces: PositiveInt = 4096
     max_requests: PositiveInt | None = None
     max_streams: PositiveInt = 128
+    large_workers: PositiveInt | None = None
+
     upload_seconds: PositiveFloat = 120
+    idle_seconds: PositiveFloat = 300
+    drain_seconds: NonNegativeInt = 0
+
+    @property
+    def keys(self) -> list[str]:
+        return _listed(self.api_keys.get_secret_value())
+
+    @property
+    def origins(self) -> list[str]:
+        return _listed(self.allowed_origins)
+
+
+def _listed(text: str) -> list[str]:
+    return [item.strip() for item in text.split(",") if item.strip()]

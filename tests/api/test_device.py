@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 from support import encode, mien, portrait, running_server
@@ -7,7 +8,8 @@ EMULATOR = str(Path(__file__).parents[1] / "cuda/emulator")
 
 def test_readiness_follows_the_gpus_health(analyzer, tmp_path):
     fault = tmp_path / "fault"
-    with running_server(PYTHONPATH=EMULATOR, EMULATED_GPU_FAULT=str(fault)) as server:
+    path = os.pathsep.join(filter(None, [EMULATOR, os.environ.get("PYTHONPATH")]))
+    with running_server(PYTHONPATH=path, EMULATED_GPU_FAULT=str(fault)) as server:
         assert "runs on an emulated GPU" in server.log.read_text()
         assert server.http.get("/v1/models").json()["models"][0]["device"] == "cuda"
         fault.write_text("an illegal memory access was encountered")

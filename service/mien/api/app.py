@@ -1,61 +1,65 @@
-"""The application, and the server that runs it."""
+"""The application: its routes, and what stands before them."""
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from importlib.metadata import version
 
-import uvicorn
 from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
+from starlette.routing import Route, WebSocketRoute
 
 from mien.api.guard import Guard
+from mien.api.observer import Observer
+from mien.api.openapi import describe
+from mien.api.page import page_routes
+from mien.api.probes import probe_routes
 from mien.api.replies import add_error_handlers
-from mien.api.routes import http_routes
-from mien.api.stream import stream_routes
+from mien.api.routes import Routes
+from mien.api.stream import stream_route
+from mien.errors import MienError
 from mien.runtime.service import Service
-from mien.settings import Settings
 
 logger = logging.getLogger(__name__)
 
 
-def create_app(settings: Settings) -> FastAPI:
-    service = Service(settings)
-
-    async def warm_up() -> None:
-        try:
-            await service.pool.run(service.warm_up)
-        except Exception:
-            logger.exception("The models could not be warmed up, so /readyz will go on saying no.")
-        else:
-            logger.info("Ready, with %d workers and the models: %s", service.pool.workers, ", ".join(service.analyzers))
-
+def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        warming = asyncio.create_task(warm_up())
+        warming = asyncio.create_task(_warm_up(service))
         yield
         warming.cancel()
         service.pool.close()
 
-    # FastAPI's own documentation pages load from a CDN, and the service needs no network.
-    app = FastAPI(title="mien", version=version("mien"), lifespan=lifespan, docs_url=None, redoc_url=None)
-    app.include_router(http_routes(service))
-    app.include_router(stream_routes(service))
-    app.add_middleware(Guard, settings=settings)
+    named: list[Route | WebSocketRoute] = [*Routes(service).all, stream_route(service), *probe_routes(service)]
+    # FastAPI's own documentation page loads from a CDN, and the service needs no network.
+    app = FastAPIOffline(
+        title="mien",
+        routes=[*named, *page_routes()],
+        lifespan=lifespan,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    app.openapi = lambda: describe(service)  # type: ignore[method-assign]
     add_error_handlers(app)
+    app.add_middleware(Guard, settings=service.settings)
+    if origins := service.settings.origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["GET", "POST"],
+            allow_headers=["Authorization", "X-Request-ID"],
+            expose_headers=["Retry-After", "X-Request-ID"],
+        )
+    app.add_middleware(Observer, metrics=service.metrics, routes={route.path for route in named})
     return app
 
 
-def serve(settings: Settings) -> None:
-    logging.basicConfig(format="%(levelname)s: %(message)s")
-    logging.getLogger("mien").setLevel(logging.INFO)
-    uvicorn.run(
-        create_app(settings),
-        host=settings.host,
-        port=settings.port,
-        access_log=False,
-        ws="websockets-sansio",
-        ws_max_size=settings.max_bytes,
-        ws_per_message_deflate=False,  # compressing a JPEG takes longer than analysing it
-        timeout_graceful_shutdown=10,
-    )
+async def _warm_up(service: Service) -> None:
+    try:
+        await service.pool.run("analysis", service.warm_up)
+    except MienError as error:
+        logger.error("The models could not be warmed up, so /readyz will go on saying no. %s", error)
+    else:
+        logger.info("Ready, with %d workers and the models: %s", service.pool.workers, ", ".join(service.analyzers))

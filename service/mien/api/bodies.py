@@ -1,44 +1,23 @@
 """Getting images out of request bodies, in memory only."""
 
-import asyncio
 import base64
 from typing import Any
 
 import orjson
-from fastapi import Request
 from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
 
-from mien.errors import MalformedRequest, TooLarge, TooSlow
-from mien.imaging.decode import is_image
-from mien.settings import Settings
+from mien.errors import MalformedRequest, TooLarge
 
 _FROM_URL_SAFE = str.maketrans("-_", "+/", " \t\r\n=")
 _SPARE_PARTS = 16
+# Parsed, a long list of numbers takes twenty times its text, while an image in base64 has no commas.
+_MOST_COMMAS = 10_000
 
 
-async def read_body(request: Request, settings: Settings) -> bytes:
-    too_large = f"The request is over {settings.max_bytes:,} bytes. Send a smaller image, or fewer at once."
-    if int(request.headers.get("content-length", 0)) > settings.max_bytes:
-        raise TooLarge(too_large)
-    chunks, size = [], 0
-    try:
-        async with asyncio.timeout(settings.upload_seconds):
-            async for chunk in request.stream():
-                size += len(chunk)
-                if size > settings.max_bytes:
-                    raise TooLarge(too_large)
-                chunks.append(chunk)
-    except TimeoutError:
-        raise TooSlow(f"The upload took over {settings.upload_seconds:g} s. Send a smaller image.") from None
-    return b"".join(chunks)
-
-
-def one_image(body: bytes, content_type: str) -> bytes:
-    """The image in a raw, multipart or JSON body. The bytes decide before the content type does."""
-    if is_image(body):
-        return body
+def wrapped_image(body: bytes, content_type: str) -> bytes:
+    """The image in a multipart or JSON body. Any other body is left for the decoder to refuse."""
     if content_type.lower().startswith("multipart/"):
         first, *others = uploaded_files(body, content_type, 1 + _SPARE_PARTS)
         if others:
@@ -78,6 +57,8 @@ def uploaded_files(body: bytes, content_type: str, most: int) -> list[bytes]:
 
 
 def json_object(text: bytes | str) -> dict[str, Any]:
+    if (text.count(",") if isinstance(text, str) else text.count(b",")) > _MOST_COMMAS:
+        raise TooLarge(f"The JSON has over {_MOST_COMMAS:,} values. Send only what /docs describes.")
     try:
         document = orjson.loads(text)
     except orjson.JSONDecodeError as error:

@@ -13,32 +13,46 @@ class Frame(NamedTuple):
     number: int
     image: Any  # encoded bytes, or whatever the JSON gave as base64
     time: Any
+    size: int
 
 
-Message = Frame | str | MienError  # a frame, a command, or why a message was neither
+class Refusal(NamedTuple):
+    error: MienError
+    frame: int | None = None
+
+
+Message = Frame | Refusal | str  # the last is a command
 
 
 class Inbox:
-    """In order, and bounded: a sender that gets too far ahead waits. With `newest_wins` only one frame ever waits."""
+    """In order, and bounded: a sender that gets too far ahead waits. For one writer and one reader."""
 
-    def __init__(self, newest_wins: bool) -> None:
-        self._newest_wins = newest_wins
-        self._messages: deque[Message] = deque()
-        self._changed = asyncio.Condition()
-        self.dropped = 0
+    def __init__(self) -> None:
+        self._messages: deque[Message | None] = deque()
+        self._filled, self._emptied = asyncio.Event(), asyncio.Event()
 
-    async def put(self, message: Message) -> None:
-        async with self._changed:
-            if self._newest_wins and isinstance(message, Frame):
-                others = deque[Message](waiting for waiting in self._messages if not isinstance(waiting, Frame))
-                self.dropped += len(self._messages) - len(others)
-                self._messages = others
-            await self._changed.wait_for(lambda: len(self._messages) < _MOST_WAITING)
-            self._messages.append(message)
-            self._changed.notify()
+    @property
+    def size(self) -> int:
+        return sum(message.size for message in self._messages if isinstance(message, Frame))
 
-    async def get(self) -> Message:
-        async with self._changed:
-            await self._changed.wait_for(lambda: self._messages)
-            self._changed.notify()
-            return self._messages.popleft()
+    def drop_frames(self) -> int:
+        before = len(self._messages)
+        self._messages = deque(message for message in self._messages if not isinstance(message, Frame))
+        return before - len(self._messages)
+
+    def put(self, message: Message | None) -> None:
+        """None says that nothing more will come."""
+        self._messages.append(message)
+        self._filled.set()
+
+    async def has_room(self) -> None:
+        while len(self._messages) >= _MOST_WAITING:
+            self._emptied.clear()
+            await self._emptied.wait()
+
+    async def get(self) -> Message | None:
+        while not self._messages:
+            self._filled.clear()
+            await self._filled.wait()
+        self._emptied.set()
+        return self._messages.popleft()

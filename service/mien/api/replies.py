@@ -9,34 +9,40 @@ from starlette.requests import ClientDisconnect
 
 from mien.errors import MienError, problem
 
-_PROBLEM_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+PROBLEM_TYPE = "application/problem+json"
+_PROBLEM_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
+_CLIENT_LEFT = 499  # nobody reads it, but the log and the metrics tell it from a bad request
 
 
-def json_reply(document: dict[str, Any]) -> Response:
-    return Response(orjson.dumps(document), media_type="application/json")
+class NotReady(MienError):
+    code, status = "not_ready", 503
 
 
-def problem_reply(document: dict[str, Any]) -> Response:
-    status = document["status"]
-    return Response(orjson.dumps(document), status, _PROBLEM_HEADERS.get(status), "application/problem+json")
+def json_reply(document: dict[str, Any] | bytes) -> Response:
+    return Response(document if isinstance(document, bytes) else orjson.dumps(document), media_type="application/json")
+
+
+def problem_reply(error: MienError) -> Response:
+    return Response(orjson.dumps(error.to_dict()), error.status, _PROBLEM_HEADERS.get(error.status), PROBLEM_TYPE)
 
 
 def add_error_handlers(app: FastAPI) -> None:
     @app.exception_handler(MienError)
     async def refused(request: Request, error: MienError) -> Response:
-        return problem_reply(error.to_dict())
+        # The frames hold the body, in cycles that only a full collection would free.
+        error.__traceback__ = error.__context__ = error.__cause__ = None
+        return problem_reply(error)
 
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:
-        detail = f"There is no {request.method} {request.url.path}. To analyse a picture, POST it to /v1/analyze."
-        reply = problem_reply(problem(error.status_code, error.detail.lower().replace(" ", "_"), detail))
-        reply.headers.update(error.headers or {})
-        return reply
+        detail = f"There is no {request.method} {request.scope['path']}. /docs lists the routes."
+        document = problem(error.status_code, error.detail.lower().replace(" ", "_"), detail)
+        return Response(orjson.dumps(document), error.status_code, error.headers, PROBLEM_TYPE)
 
     @app.exception_handler(ClientDisconnect)
     async def gone(request: Request, error: ClientDisconnect) -> Response:
-        return Response(status_code=400)
+        return Response(status_code=_CLIENT_LEFT)
 
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> Response:
-        return problem_reply(MienError("The server failed on this request. Its log has the cause.").to_dict())
+        return problem_reply(MienError("The server failed on this request. Its log has the cause."))

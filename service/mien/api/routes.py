@@ -1,62 +1,65 @@
-"""The HTTP routes."""
+"""The HTTP routes under `/v1`. They read their own bodies and options, and `openapi` describes them."""
 
 import asyncio
-from typing import Any
 
-from fastapi import APIRouter, Request, Response
+import orjson
+from fastapi import Request, Response
+from starlette.routing import Route
 
-from mien.api.bodies import one_image, read_body, uploaded_files
-from mien.api.replies import json_reply, problem_reply
-from mien.errors import problem
+from mien.analysis.analyzer import Analyzer
+from mien.api.bodies import uploaded_files, wrapped_image
+from mien.api.replies import json_reply
+from mien.api.upload import admitted
+from mien.errors import MienError
+from mien.imaging.decode import is_image
+from mien.options import Options
 from mien.runtime.service import Service
 
 
-def http_routes(service: Service) -> APIRouter:
-    router = APIRouter()
+class Routes:
+    def __init__(self, service: Service) -> None:
+        self._service, self._pool = service, service.pool
+        self.all = [
+            Route("/v1/analyze", self.analyze, methods=["POST"]),
+            Route("/v1/analyze/batch", self.analyze_batch, methods=["POST"]),
+            Route("/v1/models", self.models),
+        ]
 
-    @router.post("/v1/analyze")
-    async def analyze(request: Request) -> Response:
-        """Every face in one image: the raw body, the multipart part `file`, or JSON `{"image": base64}`."""
-        analyzer = service.analyzer_for(request.query_params)
-        options, content_type = analyzer.options(request.query_params), request.headers.get("content-type", "")
-        with service.requests.slot():
-            body = await read_body(request, service.settings)
-            result = await service.pool.run(lambda: analyzer.run(one_image(body, content_type), options))
-        return json_reply(result.to_dict())
+    async def analyze(self, request: Request) -> Response:
+        analyzer, query = self._service.choose(request.query_params)
+        options = analyzer.options(query)
+        async with admitted(request, self._service) as body:
+            return json_reply(await self._result(analyzer, await self._image(request, body), options))
 
-    @router.post("/v1/analyze/batch")
-    async def analyze_batch(request: Request) -> Response:
-        """A result for each multipart part `file`, in order. A bad file gets its error in its place."""
-        analyzer = service.analyzer_for(request.query_params)
-        options, content_type = analyzer.options(request.query_params), request.headers.get("content-type", "")
+    async def analyze_batch(self, request: Request) -> Response:
+        analyzer, query = self._service.choose(request.query_params)
+        options = analyzer.options(query)
         # Other callers' jobs get their turn between a batch's images.
-        turns = asyncio.Semaphore(service.pool.workers)
+        turns = asyncio.Semaphore(self._pool.workers)
 
-        async def answer(image: bytes) -> dict[str, Any]:
+        async def answer(image: bytes) -> bytes:
             async with turns:
-                return (await service.pool.run(analyzer.attempt, image, options)).to_dict()
+                try:
+                    return await self._result(analyzer, image, options)
+                except MienError as error:
+                    return orjson.dumps(error.to_dict())
 
-        with service.requests.slot():
-            body = await read_body(request, service.settings)
-            images = await service.pool.run(uploaded_files, body, content_type, service.settings.max_batch)
-            return json_reply({"results": await asyncio.gather(*map(answer, images))})
+        async with admitted(request, self._service) as body:
+            images = await self._files(request, body, self._service.settings.max_batch)
+            return json_reply(b'{"results":[%b]}' % b",".join(await asyncio.gather(*map(answer, images))))
 
-    @router.get("/v1/models")
-    async def models() -> Response:
-        """The resident models, with their accuracy, training data and terms."""
-        return json_reply({"models": [analyzer.model.describe() for analyzer in service.analyzers.values()]})
+    async def models(self, request: Request) -> Response:
+        return json_reply({"models": [analyzer.model.describe() for analyzer in self._service.analyzers.values()]})
 
-    @router.get("/healthz")
-    async def health() -> Response:
-        """The process is alive."""
-        return json_reply({"status": "alive"})
+    async def _result(self, analyzer: Analyzer, image: bytes, options: Options) -> bytes:
+        return await self._pool.run("analysis", lambda: orjson.dumps(analyzer.run(image, options).to_dict()), [image])
 
-    @router.get("/readyz")
-    async def readiness() -> Response:
-        """The models are loaded and warm, and their device works."""
-        if not service.ready:
-            return problem_reply(problem(503, "not_ready", "The models are warming up. Try again in a moment."))
-        await service.check_devices()
-        return json_reply({"status": "ready"})
+    async def _image(self, request: Request, body: bytes) -> bytes:
+        """The bytes decide before the content type does."""
+        if is_image(body):
+            return body
+        return await self._pool.run("unpacking", lambda: wrapped_image(body, request.headers.get("content-type", "")))
 
-    return router
+    async def _files(self, request: Request, body: bytes, most: int) -> list[bytes]:
+        content_type = request.headers.get("content-type", "")
+        return await self._pool.run("unpacking", lambda: uploaded_files(body, content_type, most))

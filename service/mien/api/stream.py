@@ -1,57 +1,57 @@
-"""The WebSocket route."""
+"""The WebSocket route, and a connection's life from its start to each of its ends."""
 
 import asyncio
-import logging
 from contextlib import suppress
 from time import monotonic
-from typing import Any
 
-import orjson
-from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi import WebSocket, WebSocketDisconnect
+from starlette.routing import WebSocketRoute
 
-from mien.api.bodies import from_base64, json_object
-from mien.api.inbox import Frame, Inbox, Message
-from mien.errors import Busy, MalformedRequest, MienError
-from mien.options import choice, parse
+from mien.api.conversation import Conversation, error_message
+from mien.api.replies import NotReady
+from mien.errors import MienError
 from mien.runtime.service import Service
 
-_POLICY_VIOLATION, _TRY_AGAIN_LATER = 1008, 1013
+_SUBPROTOCOL = "mien"
+_GOING_AWAY, _POLICY_VIOLATION, _SERVICE_RESTART, _TRY_AGAIN_LATER = 1001, 1008, 1012, 1013
+_FAREWELL_S = 5
 
-logger = logging.getLogger(__name__)
 
-
-def stream_routes(service: Service) -> APIRouter:
-    router = APIRouter()
-
-    @router.websocket("/v1/stream")
+def stream_route(service: Service) -> WebSocketRoute:
     async def stream(socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
             # A browser cannot read a refused handshake, so refusals are sent as messages.
-            await socket.accept()
+            await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in socket.scope["subprotocols"] else None)
             try:
-                with service.streams.slot():
-                    await _Connection(service, socket).serve()
+                if service.stopping.is_set():
+                    raise NotReady("The server is stopping. Connect again.")
+                with service.streams.slot(), service.memory.share() as hold:
+                    await _Connection(service, socket, Conversation(service, dict(socket.query_params), hold)).serve()
             except MienError as error:
-                await _send(socket, _error_reply(error))
-                await socket.close(_TRY_AGAIN_LATER if isinstance(error, Busy) else _POLICY_VIOLATION)
+                await _send(socket, error_message(error))
+                await socket.close(_TRY_AGAIN_LATER if error.status == 503 else _POLICY_VIOLATION)
 
-    return router
+    return WebSocketRoute("/v1/stream", stream)
 
 
 class _Connection:
     """Reads the socket all the time, while answering one message after another."""
 
-    def __init__(self, service: Service, socket: WebSocket) -> None:
-        options: dict[str, Any] = dict(socket.query_params)
-        self._live = parse({"mode": options.pop("mode", "live")}, {"mode": choice("live", "every")})["mode"] == "live"
-        self._stream = service.analyzer_for(options).stream(**options)
-        self._socket, self._pool, self._inbox = socket, service.pool, Inbox(newest_wins=self._live)
-        self._frames_received, self._opened_at = 0, monotonic()
+    def __init__(self, service: Service, socket: WebSocket, conversation: Conversation) -> None:
+        self._service, self._socket, self._conversation = service, socket, conversation
+        self._answered_at = monotonic()
 
     async def serve(self) -> None:
-        tasks = [asyncio.create_task(self._read()), asyncio.create_task(self._answer())]
+        jobs = self._read(), self._answer(), self._fall_idle(), self._service.stopping.wait()
+        reading, answering, idle, _ = tasks = [asyncio.create_task(job) for job in jobs]
         try:
-            await next(asyncio.as_completed(tasks))
+            done = (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]
+            for task in done:
+                task.result()
+            if reading not in done:
+                reading.cancel()
+                code, reason = (_GOING_AWAY, "idle") if idle in done else (_SERVICE_RESTART, "stopping")
+                await self._take_leave(answering, code, reason)
         finally:
             for task in tasks:
                 task.cancel()
@@ -59,56 +59,34 @@ class _Connection:
 
     async def _read(self) -> None:
         while (event := await self._socket.receive())["type"] == "websocket.receive":
-            binary = event.get("bytes")
-            await self._inbox.put(self._text_message(event["text"]) if binary is None else self._frame(binary, None))
-
-    def _text_message(self, text: str) -> Message:
-        try:
-            document = json_object(text)
-        except MalformedRequest as error:
-            return error
-        if document.get("type") == "frame":
-            return self._frame(document.get("image"), document.get("time"))
-        if document.get("type") in ("summary", "reset"):
-            return str(document["type"])
-        return MalformedRequest('A text message\'s "type" must be one of: frame, summary, reset.')
-
-    def _frame(self, image: Any, time: Any) -> Frame:
-        if time is None and self._live:
-            time = monotonic() - self._opened_at
-        self._frames_received += 1
-        return Frame(self._frames_received - 1, image, time)
+            self._conversation.receive(event["text"] if event.get("bytes") is None else event["bytes"])
+            del event  # a quiet stream keeps no picture
+            await self._conversation.inbox.has_room()
 
     async def _answer(self) -> None:
-        while True:
-            message = await self._inbox.get()
-            if isinstance(message, Frame):
-                await _send(self._socket, await self._pool.run(self._analyse, message))
-            elif isinstance(message, MienError):
-                await _send(self._socket, _error_reply(message))
-            elif message == "summary":
-                await _send(self._socket, self._stream.summary().to_dict())
-            else:
-                self._stream.reset()
+        while (message := await self._conversation.inbox.get()) is not None:
+            if reply := await self._conversation.answer(message):
+                await _send(self._socket, reply)
+            del message
+            self._answered_at = monotonic()
 
-    def _analyse(self, frame: Frame) -> dict[str, Any]:
-        dropped = self._inbox.dropped
-        try:
-            image = frame.image if isinstance(frame.image, bytes) else from_base64(frame.image)
-            return self._stream.push(image, frame.time, frame.number).to_dict() | {"dropped": dropped}
-        except MienError as error:
-            return _error_reply(error, frame.number)
-        except Exception:
-            logger.exception("Frame %d failed", frame.number)
-            return _error_reply(MienError("The server failed on this frame. Its log has the cause."), frame.number)
+    async def _fall_idle(self) -> None:
+        """Ends when nothing has been answered for long: the client has stopped sending, or stopped reading."""
+        while (left := self._answered_at + self._service.settings.idle_seconds - monotonic()) > 0:
+            await asyncio.sleep(left)
+
+    async def _take_leave(self, answering: asyncio.Task[object], code: int, reason: str) -> None:
+        """Answer what was taken in, and close with the summary, unless the client does not read."""
+        self._conversation.inbox.put(None)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_FAREWELL_S):
+                await answering
+                await _send(self._socket, self._conversation.summary())
+                await self._socket.close(code, reason)
 
 
-def _error_reply(error: MienError, frame: int | None = None) -> dict[str, Any]:
-    return error.to_dict() | {"type": "error", "frame": frame}
-
-
-async def _send(socket: WebSocket, document: dict[str, Any]) -> None:
+async def _send(socket: WebSocket, text: str) -> None:
     try:
-        await socket.send_text(orjson.dumps(document).decode())
+        await socket.send_text(text)
     except RuntimeError as error:  # how a send to a socket that has just closed fails
         raise WebSocketDisconnect from error

@@ -18,7 +18,7 @@ def serve(
     """Serve HTTP and WebSocket. Each flag is also a MIEN_* variable."""
     from pydantic import ValidationError
 
-    from mien.api import app
+    from mien.api import server
     from mien.settings import Settings
 
     flags = {"host": host, "port": port, "workers": workers, "device": device, "models": models, "disable": disable}
@@ -26,4 +26,4 @@ def serve(
         settings = Settings(**{name: value for name, value in flags.items() if value is not None})  # type: ignore[arg-type]
     except ValidationError as error:
         raise BadOption(" ".join(f"{problem['loc'][0]}: {problem['msg']}." for problem in error.errors())) from None
-    app.serve(settings)
+    server.serve(settings)

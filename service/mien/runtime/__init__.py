@@ -1,1 +1,1 @@
-"""The worker pool and its admission."""
+"""The worker pool, its admission and its metrics."""

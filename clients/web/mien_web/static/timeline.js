@@ -1,0 +1,78 @@
+// A row for each person: when they were present, facing and talking.
+
+import { elementFor } from "./people.js";
+
+const WINDOW_S = 30;
+const LONGEST_FRAME_S = 1;
+const BANDS = { present: [0, 28], facing: [4, 9], talking: [15, 9] }; // top and height
+
+export class Timeline {
+  #list; #colours;
+  #rows = new Map();
+  #now = 0;
+
+  constructor(list) {
+    this.#list = list;
+    const style = getComputedStyle(list);
+    this.#colours = (name) => style.getPropertyValue(`--${name}`);
+  }
+
+  add({ time, faces, events }) {
+    const since = time - this.#now < LONGEST_FRAME_S ? this.#now : time;
+    this.#now = time;
+    for (const { track, signals } of faces) {
+      const { spans } = this.#row(track);
+      for (const name of Object.keys(BANDS).filter((name) => name === "present" || signals[name])) {
+        if (spans[name].at(-1)?.[1] === since) spans[name].at(-1)[1] = time;
+        else spans[name].push([since, time]);
+      }
+    }
+    for (const event of events) {
+      if (event.type === "nod" || event.type === "shake") this.#row(event.track).spans.gesture.push([time, time]);
+    }
+  }
+
+  /** The totals are the server's, so they cover more than the window. */
+  total({ people }) {
+    for (const { track, present_s, talking_s, nods } of people) {
+      const text = `${present_s.toFixed(0)} s present · ${talking_s.toFixed(0)} s talking · ${nods} nod${nods === 1 ? "" : "s"}`;
+      if (this.#rows.has(track)) this.#rows.get(track).element.querySelector("span").textContent = text;
+    }
+  }
+
+  draw() {
+    const start = Math.max(this.#now - WINDOW_S, 0);
+    for (const [track, { element, spans }] of this.#rows) {
+      const canvas = element.querySelector("canvas");
+      const [pen, perSecond] = [canvas.getContext("2d"), canvas.width / WINDOW_S];
+      pen.clearRect(0, 0, canvas.width, canvas.height);
+      for (const name of Object.keys(spans)) {
+        const [top, height] = BANDS[name] ?? BANDS.present;
+        spans[name] = spans[name].filter(([, end]) => end >= start);
+        pen.fillStyle = this.#colours(name);
+        for (const [from, to] of spans[name]) {
+          pen.fillRect((from - start) * perSecond, top, Math.max((to - from) * perSecond, 2), height);
+        }
+      }
+      if (!spans.present.length) {
+        element.remove();
+        this.#rows.delete(track);
+      }
+    }
+  }
+
+  clear() {
+    this.#now = 0;
+    this.#rows.clear();
+    this.#list.replaceChildren();
+  }
+
+  #row(track) {
+    if (!this.#rows.has(track)) {
+      const element = this.#list.appendChild(elementFor("row", track));
+      element.querySelector("b").textContent = `Person ${track}`;
+      this.#rows.set(track, { element, spans: { present: [], facing: [], talking: [], gesture: [] } });
+    }
+    return this.#rows.get(track);
+  }
+}

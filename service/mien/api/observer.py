@@ -1,0 +1,52 @@
+"""Gives every request an id, a count and a line in the log."""
+
+import logging
+import re
+from collections.abc import Collection
+from secrets import token_hex
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from mien.api.logs import request_id
+from mien.runtime.metrics import Metrics
+
+_HEADER, _FIT_ID = b"x-request-id", re.compile(rb"[\w.:-]{1,80}")
+_FIRST_REPLIES = "http.response.start", "websocket.accept", "websocket.http.response.start"
+
+logger = logging.getLogger(__name__)
+
+
+class Observer:
+    def __init__(self, app: ASGIApp, metrics: Metrics, routes: Collection[str]) -> None:
+        self._app, self._metrics, self._routes = app, metrics, routes
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+        began, status, offered = perf_counter(), 500, dict(scope["headers"]).get(_HEADER, b"")
+        name = offered.decode() if _FIT_ID.fullmatch(offered) else token_hex(8)
+        request_id.set(name)
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] in _FIRST_REPLIES:
+                status = message.get("status", 101)
+                message["headers"] = [*message.get("headers", ()), (_HEADER, name.encode())]
+            await send(message)
+
+        try:
+            await self._app(scope, receive, send_with_id)
+        finally:
+            self._record(scope, status, perf_counter() - began)
+
+    def _record(self, scope: Scope, status: int, seconds: float) -> None:
+        # Never the URL itself: a caller may have put anything there, a key included.
+        route = scope["path"] if scope["path"] in self._routes else "other"
+        self._metrics.requests.labels(route, status).inc()
+        if scope["type"] == "http":
+            self._metrics.request_seconds.labels(route).observe(seconds)
+        # Probes and an overload's refusals would drown the rest.
+        level = logging.INFO if route.startswith("/v1") and status != 503 else logging.DEBUG
+        facts = {"route": route, "status": status, "ms": round(1000 * seconds, 2)}
+        logger.log(level, "Request" if scope["type"] == "http" else "Stream", extra={"facts": facts})
