@@ -1,0 +1,132 @@
+"""What the server returns. A part that was not asked for is None."""
+
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+Point = list[float]
+
+
+class Size(NamedTuple):
+    width: int
+    height: int
+
+
+class Box(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+class Pose(NamedTuple):
+    yaw: float
+    pitch: float
+    roll: float
+    label: str
+    probability: float
+
+
+class Label(NamedTuple):
+    label: str
+    probability: float
+
+
+class Age(NamedTuple):
+    years: float
+    label: str
+    probability: float
+
+
+class Expression(NamedTuple):
+    label: str
+    probability: float
+    scores: dict[str, float]
+
+
+class Eyes(NamedTuple):
+    left: Point
+    right: Point
+
+
+class Signals(NamedTuple):
+    facing: bool
+    talking: bool
+    eyes_open: bool
+
+
+class Event(NamedTuple):
+    type: str
+    track: int
+    time: float
+
+
+@dataclass
+class Face:
+    box: Box | None = None
+    confidence: float | None = None
+    landmarks: list[Point] | None = field(default=None, repr=False)
+    landmarks_3d: list[Point] | None = field(default=None, repr=False)
+    coefficients: list[float] | None = field(default=None, repr=False)
+    texture_similarity: float | None = None
+    pose: Pose | None = None
+    gender: Label | None = None
+    age: Age | None = None
+    expression: Expression | None = None
+    labels: dict[str, Label] | None = None
+    eyes: Eyes | None = None
+    fit: dict[str, Any] | None = None
+    track: int | None = None
+    signals: Signals | None = None
+
+
+@dataclass
+class Result:
+    image: Size
+    model: str
+    faces: list[Face]
+    elapsed_ms: float
+    truncated: bool = False
+
+
+@dataclass(kw_only=True)
+class FrameResult(Result):
+    frame: int
+    time: float
+    dropped: int
+    events: list[Event]
+
+
+@dataclass
+class Person:
+    track: int
+    present_s: float
+    facing_s: float
+    talking_s: float
+    nods: int
+    shakes: int
+    expression_s: dict[str, float] | None = None
+    gender: Label | None = None
+    age: Age | None = None
+    labels: dict[str, Label] | None = None
+
+
+class Summary(NamedTuple):
+    duration_s: float
+    people: list[Person]
+
+
+class Comparison(NamedTuple):
+    similarity: float
+    same_person: bool
+
+
+@dataclass
+class Model:
+    name: str
+    device: str
+    landmarks: int
+    coefficients: int
+    triangles: list[list[int]] = field(repr=False)
+    classifiers: list[str]
+    accuracy: dict[str, Any] = field(repr=False)
+    parts: dict[str, Any] = field(repr=False)
