@@ -68,6 +68,12 @@ def json_object(text: bytes | str) -> dict[str, Any]:
     return document
 
 
+def coefficients_in(body: bytes) -> list[Any]:
+    if not isinstance(coefficients := json_object(body).get("coefficients"), list):
+        raise MalformedRequest('"coefficients" must hold a list of numbers, as a face of /v1/analyze does.')
+    return coefficients
+
+
 def from_base64(text: Any) -> bytes:
     """Plain or URL-safe base64, with or without line breaks, padding or a data URI's head."""
     remedy = '"image" must hold the picture as base64 or a data URI. Paths and URLs are never read.'

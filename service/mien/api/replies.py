@@ -1,13 +1,15 @@
-"""JSON replies, and problem documents for everything that goes wrong."""
+"""JSON and PNG replies, and problem documents for everything that goes wrong."""
 
 from typing import Any
 
+import cv2
 import orjson
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from mien.errors import MienError, problem
+from mien.geometry import Array
 
 PROBLEM_TYPE = "application/problem+json"
 _PROBLEM_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
@@ -20,6 +22,11 @@ class NotReady(MienError):
 
 def json_reply(document: dict[str, Any] | bytes) -> Response:
     return Response(document if isinstance(document, bytes) else orjson.dumps(document), media_type="application/json")
+
+
+def png_reply(rgb: Array) -> Response:
+    png = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1]
+    return Response(png.tobytes(), media_type="image/png")
 
 
 def problem_reply(error: MienError) -> Response:

@@ -7,13 +7,15 @@ from fastapi import Request, Response
 from starlette.routing import Route
 
 from mien.analysis.analyzer import Analyzer
-from mien.api.bodies import uploaded_files, wrapped_image
-from mien.api.replies import json_reply
+from mien.api.bodies import coefficients_in, uploaded_files, wrapped_image
+from mien.api.replies import json_reply, png_reply
 from mien.api.upload import admitted
-from mien.errors import MienError
+from mien.errors import BadOption, MalformedRequest, MienError
 from mien.imaging.decode import is_image
-from mien.options import Options
+from mien.options import VIEWS, Options, choice, parse
 from mien.runtime.service import Service
+
+_MOST_MISCOUNTED = 16  # up to here, a wrong number of files is a mistake, and past it too large
 
 
 class Routes:
@@ -22,6 +24,9 @@ class Routes:
         self.all = [
             Route("/v1/analyze", self.analyze, methods=["POST"]),
             Route("/v1/analyze/batch", self.analyze_batch, methods=["POST"]),
+            Route("/v1/render", self.render, methods=["POST"]),
+            Route("/v1/synthesize", self.synthesize, methods=["POST"]),
+            Route("/v1/compare", self.compare, methods=["POST"]),
             Route("/v1/models", self.models),
         ]
 
@@ -47,6 +52,32 @@ class Routes:
         async with admitted(request, self._service) as body:
             images = await self._files(request, body, self._service.settings.max_batch)
             return json_reply(b'{"results":[%b]}' % b",".join(await asyncio.gather(*map(answer, images))))
+
+    async def render(self, request: Request) -> Response:
+        analyzer, query = self._service.choose(request.query_params)
+        view = parse({"view": query.pop("view", VIEWS[0])}, {"view": choice(*VIEWS)})["view"]
+        analyzer.options(query)  # refused before the upload, and before a name can clash with an argument's
+        async with admitted(request, self._service) as body:
+            image = await self._image(request, body)
+            return await self._pool.run("drawing", lambda: png_reply(analyzer.render(image, view, **query)), [image])
+
+    async def synthesize(self, request: Request) -> Response:
+        analyzer, _ = self._service.choose(request.query_params)
+        if unknown := set(request.query_params) - {"model"}:
+            raise BadOption(f"Unknown option {min(unknown)!r}. The only option here is: model.")
+        async with admitted(request, self._service) as body:
+            return await self._pool.run("drawing", lambda: png_reply(analyzer.synthesize(coefficients_in(body))))
+
+    async def compare(self, request: Request) -> Response:
+        analyzer, query = self._service.choose(request.query_params)
+        analyzer.options(query)
+        async with admitted(request, self._service) as body:
+            images = await self._files(request, body, _MOST_MISCOUNTED)
+            if len(images) != 2:
+                raise MalformedRequest(f"This route takes two parts named `file`, not {len(images)}.")
+            first, second = images
+            comparison = await self._pool.run("analysis", lambda: analyzer.compare(first, second, **query), images)
+            return json_reply(comparison.to_dict())
 
     async def models(self, request: Request) -> Response:
         return json_reply({"models": [analyzer.model.describe() for analyzer in self._service.analyzers.values()]})

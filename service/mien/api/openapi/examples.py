@@ -38,6 +38,7 @@ ERRORS = [
     errors.NotAnImage("This is not an image. Send the bytes of a picture file."),
     errors.DamagedImage("The image is damaged or cut short: image file is truncated. Send the whole file again."),
     errors.BadOption("`cropped` cannot be 'maybe'. It must be true or false."),
+    errors.NoFace("No face was found in the second image. Send one that shows a face clearly."),
     errors.Busy("The server already has 64 requests in hand. Try again in a moment."),
     errors.DeviceError("The GPU failed. Try again in a moment."),
     NotReady("The models are warming up. Try again in a moment."),

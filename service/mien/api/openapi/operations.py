@@ -3,13 +3,15 @@
 from typing import Any
 
 from mien.api.openapi.examples import ERRORS, RESULT, json_image
-from mien.api.openapi.parameters import analysis_parameters
-from mien.api.openapi.schemas import TEXT, Schema, array, record, ref
+from mien.api.openapi.parameters import analysis_parameters, model_parameter, one_of, parameter
+from mien.api.openapi.schemas import NUMBER, TEXT, Schema, array, record, ref
 from mien.api.replies import PROBLEM_TYPE
+from mien.options import VIEWS
 from mien.runtime.service import Service
 
 _JSON, _FORM = "application/json", "multipart/form-data"
 _FILE = {"type": "string", "format": "binary"}
+_PNG = {"image/png": {"schema": _FILE}}
 _IMAGE_ERRORS = "malformed_request", "too_slow", "too_large", "not_an_image", "damaged_image", "bad_option"
 _SERVER_ERRORS = "busy", "device_error"
 _RETRY_AFTER = {"Retry-After": {"description": "Seconds to wait.", "required": True, "schema": {"type": "integer"}}}
@@ -52,6 +54,28 @@ def operations(service: Service) -> dict[str, Any]:
             _files(1, service.settings.max_batch),
             options,
             _json(results, {"results": [RESULT, ERRORS[4].to_dict()]}),
+        ),
+        "/v1/render": post(
+            "render",
+            "The image with its faces drawn. As boxes, meshes and labels, as the model's synthesis, or as avatars.",
+            image,
+            [parameter("view", "What to draw.", one_of(*VIEWS, default=VIEWS[0])), *options],
+            _PNG,
+        ),
+        "/v1/synthesize": post(
+            "synthesize",
+            "The face that has these appearance coefficients. Those left out at the end are zero.",
+            _json(record(coefficients=array(NUMBER)), {"coefficients": [1.5, -0.8, 0.4]}),
+            [model_parameter(service)],
+            _PNG,
+        ),
+        "/v1/compare": post(
+            "compare",
+            "How alike the largest faces of two images are. Nothing is stored. It is not fit for authentication.",
+            _files(2, 2),
+            options,
+            _json(ref("Comparison"), {"similarity": 0.82, "same_person": True}),
+            "no_face",
         ),
         "/v1/models": {"get": guarded("models", "The resident models. With their accuracy, data and terms.", models)},
         "/healthz": probe("health", "Alive. The process answers.", _json(record(status={"const": "alive"}))),

@@ -4,7 +4,7 @@ from types import NoneType, UnionType
 from typing import Any, get_args, get_origin, get_type_hints
 
 from mien.geometry import Array
-from mien.results import FrameResult, Result, Summary
+from mien.results import Comparison, FrameResult, Result, Summary
 
 Schema = dict[str, Any]
 
@@ -54,7 +54,7 @@ def schemas() -> dict[str, Schema]:
             parts={"type": "object", "description": "Each part's training data, and their terms."},
         ),
     }
-    for kind in Result, FrameResult, Summary:
+    for kind in Result, FrameResult, Summary, Comparison:
         _schema(kind, "", found)
     for name, tag in ("FrameResult", "result"), ("Summary", "summary"):
         found[name]["properties"]["type"] = {"const": tag}
