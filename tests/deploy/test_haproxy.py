@@ -1,0 +1,54 @@
+import os
+import subprocess
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import httpx
+from mien_client import Client
+from support import encode, eventually, free_port, needs, portrait, running_server
+
+DEPLOY = Path(__file__).parents[2] / "deploy"
+PHOTO = encode(portrait())
+ANSWERED = 'mien_requests_total{route="/v1/analyze",status="200"}'
+
+pytestmark = needs("haproxy")
+
+
+@contextmanager
+def balancer(servers, folder):
+    address, replicas = f"127.0.0.1:{free_port()}", folder / "replicas.cfg"
+    replicas.write_text("backend replicas\n" + "".join(f"  server s{s.port} 127.0.0.1:{s.port}\n" for s in servers))
+    command = ["haproxy", "-db", "-f", DEPLOY / "haproxy.cfg", "-f", replicas]
+    with subprocess.Popen(command, env=os.environ | {"MIEN_BALANCER_BIND": address}) as process:
+        try:
+            eventually(lambda: httpx.get(f"http://{address}/readyz", trust_env=False).is_success)
+            yield f"http://{address}"
+        finally:
+            process.terminate()
+
+
+def test_the_configuration_for_compose_is_valid():
+    subprocess.run(["haproxy", "-c", "-f", "haproxy.cfg", "-f", "compose-replicas.cfg"], cwd=DEPLOY, check=True)
+
+
+def test_load_spreads_and_a_killed_server_loses_only_its_own_streams(analyzer, tmp_path):
+    with ExitStack() as stack:
+        doomed, survivor = servers = [stack.enter_context(running_server()) for _ in range(2)]
+        url = stack.enter_context(balancer(servers, tmp_path))
+        client = stack.enter_context(Client(url))
+        assert httpx.get(f"{url}/metrics", trust_env=False).status_code == 404
+
+        assert all(client.analyze(PHOTO).faces for _ in range(10))
+        assert min(server.metric(ANSWERED) for server in servers) >= 3
+        streams = [stack.enter_context(client.stream()) for _ in range(6)]
+        assert all(stream.push(PHOTO).faces for stream in streams)
+        assert [server.metric("mien_streams") for server in servers] == [3, 3]
+
+        doomed.process.kill()
+        doomed.process.wait()
+        results = [stream.push(PHOTO) for stream in streams]
+        assert all(result.faces for result in results)
+        lives = sorted((stream.connections, result.frame) for stream, result in zip(streams, results, strict=True))
+        assert lives == [(1, 1)] * 3 + [(2, 0)] * 3
+        assert survivor.metric("mien_streams") == 6
+        assert all(client.analyze(PHOTO).faces for _ in range(4))
