@@ -25,3 +25,11 @@ def face(analyzer):
 def server(analyzer):
     with running_server() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def keyed_server(analyzer):
+    """One worker, the keys `one` and `t/w+o=`, and another site's pages allowed."""
+    variables = {"MIEN_API_KEYS": "one, t/w+o=", "MIEN_ALLOWED_ORIGINS": "https://app.example"}
+    with running_server("--workers", 1, MIEN_LOG_LEVEL="debug", **variables) as server:
+        yield server

@@ -2,6 +2,7 @@
 
 import io
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -115,3 +116,14 @@ def eventually(condition, seconds=30):
                 return
         time.sleep(0.05)
     raise AssertionError("The condition never held.")
+
+
+def needs(program):
+    return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program} on the PATH")
+
+
+def assert_problem(reply, status):
+    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json")
+    assert reply.json()["status"] == status
+    assert reply.json()["code"]
+    assert reply.json()["detail"]

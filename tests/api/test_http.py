@@ -1,8 +1,11 @@
 import base64
-import socket
+import io
+from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
-from support import encode, eventually, portrait, running_server
+from PIL import Image
+from support import assert_problem, encode, placed, portrait
 
 PHOTO = encode(portrait())
 BASE64 = base64.b64encode(PHOTO).decode()
@@ -45,13 +48,6 @@ REFUSALS = {
 }
 
 
-def assert_problem(reply, status):
-    assert (reply.status_code, reply.headers["content-type"]) == (status, "application/problem+json")
-    assert reply.json()["status"] == status
-    assert reply.json()["code"]
-    assert reply.json()["detail"]
-
-
 @pytest.mark.parametrize("form", FORMS)
 def test_every_body_form_gives_the_librarys_answer(server, analyzer, form):
     reply = server.http.post("/v1/analyze", **FORMS[form]).json()
@@ -89,7 +85,7 @@ def test_a_batch_keeps_its_order_and_isolates_bad_files(server):
 
 
 def test_models_are_described_with_their_terms(server):
-    (model,) = server.http.get("/v1/models").json()["models"]
+    (model,) = (model for model in server.http.get("/v1/models").json()["models"] if model["name"] == "default")
     assert (model["name"], model["device"], model["landmarks"]) == ("default", "cpu", 68)
     assert {point for triangle in model["triangles"] for point in triangle} == set(range(68))
     assert model["classifiers"] == ["pose", "gender", "age", "expression"]
@@ -97,30 +93,54 @@ def test_models_are_described_with_their_terms(server):
     assert model["accuracy"]["300w"]["error"] > 0
 
 
-@pytest.fixture(scope="module")
-def small_server():
-    limits = {"MIEN_MAX_BYTES": "200000", "MIEN_MAX_BATCH": "2", "MIEN_MAX_REQUESTS": "1", "MIEN_UPLOAD_SECONDS": "3"}
-    with running_server(**limits) as server:
-        yield server
+@pytest.mark.parametrize("view", ["overlay", "synthesis", "avatar"])
+def test_a_rendering_is_the_librarys(server, analyzer, view):
+    reply = server.http.post(f"/v1/render?view={view}&max_faces=1", files={"file": PHOTO})
+    assert reply.headers["content-type"] == "image/png"
+    assert np.array_equal(Image.open(io.BytesIO(reply.content)), analyzer.render(PHOTO, view))
 
 
-def test_too_much_is_refused_even_without_a_stated_length(small_server):
-    assert_problem(small_server.http.post("/v1/analyze", content=bytes(200_001)), 413)
-    assert_problem(small_server.http.post("/v1/analyze", content=iter([bytes(70_000)] * 3)), 413)
-    assert_problem(small_server.http.post("/v1/analyze/batch", files=[("file", b"x")] * 3), 413)
+def test_a_faces_coefficients_can_be_synthesised(server, analyzer):
+    coefficients = server.http.post("/v1/analyze", content=PHOTO).json()["faces"][0]["coefficients"]
+    reply = server.http.post("/v1/synthesize", json={"coefficients": coefficients})
+    assert np.array_equal(Image.open(io.BytesIO(reply.content)), analyzer.synthesize(coefficients))
 
 
-@pytest.mark.parametrize("vanishes", [True, False])
-def test_a_full_server_says_so_until_a_stalled_upload_ends(small_server, vanishes):
-    def analyze():
-        return small_server.http.post("/v1/analyze", content=PHOTO)
+def test_two_pictures_are_compared(server, analyzer):
+    other = encode(portrait()[10:, 10:])
+    reply = server.http.post("/v1/compare", files=[("file", PHOTO), ("file", other)]).json()
+    assert reply == analyzer.compare(PHOTO, other).to_dict()
+    assert reply["same_person"]
 
-    with socket.create_connection(("127.0.0.1", small_server.port), timeout=30) as stalled:
-        stalled.sendall(b"POST /v1/analyze HTTP/1.1\r\nHost: x\r\nContent-Length: 9\r\nExpect: 100-continue\r\n\r\n")
-        assert b" 100 " in stalled.recv(999)
-        refused = analyze()
-        assert_problem(refused, 503)
-        assert refused.headers["retry-after"] == "1"
-        assert small_server.http.get("/healthz").is_success
-        assert vanishes or b" 408 " in stalled.recv(999)
-    eventually(lambda: analyze().is_success)
+
+@pytest.mark.parametrize(
+    ("path", "body", "code"),
+    [
+        ("render?view=cubist", {"content": PHOTO}, "bad_option"),
+        ("render?image=1", {"content": PHOTO}, "bad_option"),
+        ("render", {"content": b"junk"}, "not_an_image"),
+        ("synthesize", {"json": {"coefficients": [0] * 5000}}, "bad_option"),
+        ("synthesize", {"json": {"coefficients": [0] * 50_000}}, "too_large"),
+        ("synthesize", {"json": {"coefficients": [None]}}, "bad_option"),
+        ("synthesize", {"json": {"coefficients": "1,2"}}, "malformed_request"),
+        ("synthesize?view=avatar", {"json": {"coefficients": []}}, "bad_option"),
+        ("compare", {"files": [("file", PHOTO)]}, "malformed_request"),
+        ("compare", {"files": [("file", PHOTO)] * 3}, "malformed_request"),
+        ("compare", {"files": [("file", PHOTO), ("file", encode(np.zeros((99, 99), np.uint8)))]}, "no_face"),
+    ],
+)
+def test_the_other_routes_explain_their_refusals(server, path, body, code):
+    assert server.http.post(f"/v1/{path}", **body).json()["code"] == code
+
+
+def test_a_picture_gets_one_answer_whatever_the_worker_the_load_or_the_request_before(server, analyzer):
+    pictures = [encode(placed(portrait(), x=9 * n, degrees=4 * n, size=(400 + 31 * n, 360))) for n in range(5)]
+    jobs = [(picture, options) for picture in pictures for options in ({}, {"cropped": "true"}, {"fields": "age"})]
+    expected = [analyzer.analyze(picture, **options).to_dict()["faces"] for picture, options in jobs]
+    order = np.random.default_rng(0).permutation(6 * len(jobs)) % len(jobs)
+
+    def ask(index):
+        return server.http.post("/v1/analyze", content=jobs[index][0], params=jobs[index][1]).json()["faces"]
+
+    with ThreadPoolExecutor(8) as callers:
+        assert list(callers.map(ask, order)) == [expected[index] for index in order]

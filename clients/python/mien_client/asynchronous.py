@@ -1,6 +1,6 @@
 """The client for asyncio. Its methods are those of `Client` and `Stream`."""
 
-import asyncio
+from asyncio import sleep, timeout
 from collections.abc import Iterable
 from contextlib import suppress
 from itertools import count
@@ -73,7 +73,7 @@ class AsyncClient:
                 with own_errors():
                     return call.read(await self._http.request(call.method, url, **call.body))
             except MienError as error:
-                await asyncio.sleep(pause_after(error, next(attempts), self._server.retries))
+                await sleep(pause_after(error, next(attempts), self._server.retries))
 
 
 class AsyncStream(BaseStream):
@@ -111,7 +111,7 @@ class AsyncStream(BaseStream):
                 with own_errors():
                     return await self._exchange(message, wanted)
             except MienError as error:
-                await asyncio.sleep(pause_after(error, next(attempts), self._server.retries))
+                await sleep(pause_after(error, next(attempts), self._server.retries))
 
     async def _exchange(self, message: bytes | str, wanted: type[T]) -> T:
         if self._spent or not self._socket:
@@ -119,7 +119,7 @@ class AsyncStream(BaseStream):
             self._socket = await connect(self._url, **self._server.socket_settings)
             self.connections += 1
         self._spent = True  # until it has answered, or a late answer would be taken for the next message's
-        async with asyncio.timeout(self._server.timeout):
+        async with timeout(self._server.timeout):
             with suppress(ConnectionClosed):  # its last words are still there to read
                 await self._socket.send(message)
             while (answer := self._read(await self._socket.recv(), wanted)) is None:

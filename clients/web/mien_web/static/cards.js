@@ -3,7 +3,7 @@
 import { elementFor, numberOf } from "./people.js";
 
 const MOST_CARDS = 12;
-const MARGIN = 1.2;
+const MARGIN = 1.4; // as the server frames a synthesis
 
 export class Cards {
   #list; #client;

@@ -57,15 +57,15 @@ export class Overlay {
 }
 
 function drawMesh(pen, points, edges, colour, faceWidth) {
-  Object.assign(pen, { strokeStyle: colour, fillStyle: colour, lineWidth: 1, lineCap: "butt", globalAlpha: 0.45 });
+  // Dark lines show on light skin, and bright points on dark skin.
+  Object.assign(pen, { strokeStyle: "#04302c66", fillStyle: colour, lineWidth: 1, lineCap: "butt" });
   pen.beginPath();
   for (const [from, to] of edges) {
     pen.moveTo(...points[from]);
     pen.lineTo(...points[to]);
   }
   pen.stroke();
-  pen.globalAlpha = 1;
-  const dot = Math.min(Math.max(faceWidth / 60, 1.5), 3);
+  const dot = Math.min(Math.max(faceWidth / 45, 1.5), 4);
   for (const [x, y] of points) pen.fillRect(x - dot / 2, y - dot / 2, dot, dot);
 }
 

@@ -1,0 +1,155 @@
+import asyncio
+import inspect
+import io
+import socket
+import subprocess
+import sys
+import threading
+from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from mien.options import FIELDS
+from mien_client import AsyncClient, Client, Face, MienError, asynchronous, synchronous
+from mien_client.reading import read
+from PIL import Image
+from support import encode, free_port, placed, portrait, running_server
+
+PHOTO = encode(portrait())
+FOLDER = Path(__file__).parents[2] / "clients/python"
+
+
+class Awaited:
+    """An async client or stream behind the sync one's interface, so that one test covers both."""
+
+    def __init__(self, inner, runner):
+        self._inner, self._runner = inner, runner
+
+    def __getattr__(self, name):
+        member = getattr(self._inner, name)
+        if inspect.iscoroutinefunction(member):
+            return lambda *arguments, **options: self._runner.run(member(*arguments, **options))
+        if name == "stream":
+            return lambda *arguments, **options: Awaited(member(*arguments, **options), self._runner)
+        return member
+
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request):
+    def connect(*arguments, **options):
+        sync = request.param == "sync"
+        clients.append(Client(*arguments, **options) if sync else Awaited(AsyncClient(*arguments, **options), runner))
+        return clients[-1]
+
+    clients = []
+    with asyncio.Runner() as runner:
+        yield connect
+        for client in clients:
+            client.close()
+
+
+def test_results_are_typed_and_carry_everything(connect, server, analyzer, tmp_path):
+    (tmp_path / "photo").write_bytes(PHOTO)
+    result = connect(server.url).analyze(tmp_path / "photo", fields=FIELDS, max_faces=1, cropped=False)
+    (expected,) = analyzer.analyze(PHOTO, fields=FIELDS).to_dict()["faces"]
+    (face,) = result.faces
+    assert (result.image.width, result.truncated) == (320, False)
+    parts = {name: part for name, part in vars(face).items() if part is not None}
+    assert {name: part._asdict() if isinstance(part, tuple) else part for name, part in parts.items()} == expected
+
+
+def test_a_users_labels_are_typed_and_unknown_parts_are_skipped():
+    face = read(Face, {"labels": {"hat": {"label": "cap", "probability": 0.8, "new": 1}}, "aura": 3})
+    assert (face.labels["hat"].label, face.labels["hat"].probability) == ("cap", 0.8)
+
+
+def test_every_other_route(connect, server):
+    client = connect(server.url)
+    good, bad = client.analyze_batch([PHOTO, b"junk"], box=(100, 60, 110, 120))
+    assert (len(good.faces), bad.code) == (1, "not_an_image")
+    assert Image.open(io.BytesIO(client.render(PHOTO, "avatar"))).size == (320, 288)
+    assert Image.open(io.BytesIO(client.synthesize(np.float32(good.faces[0].coefficients)))).format == "PNG"
+    assert client.compare(PHOTO, PHOTO).same_person
+    assert "default" in [model.name for model in client.models()]
+
+
+def test_errors_carry_the_servers_detail(connect, keyed_server):
+    with pytest.raises(MienError, match="cut short") as raised:
+        connect(keyed_server.url, "one").analyze(PHOTO[:3000])
+    assert (raised.value.status, raised.value.code, bool(raised.value.request_id)) == (422, "damaged_image", True)
+    for key, options, hint in ("wrong", {}, "API key"), ("one", {"fps": 0}, "`fps`"):
+        with closing(connect(keyed_server.url, key).stream(**options)) as stream, pytest.raises(MienError, match=hint):
+            stream.push(PHOTO)
+
+
+def test_a_stream_goes_on_after_a_bad_frame(connect, server):
+    with closing(connect(server.url).stream("every", fps=10)) as stream:
+        first = stream.push(PHOTO)
+        with pytest.raises(MienError, match="image"):
+            stream.push(b"junk")
+        later = stream.push(PHOTO, time=0.5)
+        assert (first.events[0].type, later.frame, later.time) == ("enter", 2, 0.5)
+        assert [person.track for person in stream.summary().people] == [later.faces[0].track]
+        stream.reset()
+        assert (stream.summary().people, stream.connections) == ([], 1)
+
+
+def test_a_stream_outlives_a_restart_and_keeps_the_summary(connect, analyzer):
+    port = free_port()
+    with closing(connect(f"http://127.0.0.1:{port}").stream()) as stream:
+        with running_server(port=port):
+            stream.push(PHOTO)
+        with running_server(port=port):
+            assert stream.push(PHOTO).frame == 0
+            stream.close()
+    assert (stream.connections, [len(summary.people) for summary in stream.earlier]) == (2, [1])
+
+
+def test_retries_wait_as_long_as_the_server_asks(connect, monkeypatch):
+    class Full(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(503)
+            self.send_header("Retry-After", "7")
+            self.end_headers()
+            self.wfile.write(b"No server is available.")
+
+    async def note(seconds):
+        pauses.append(seconds)
+
+    pauses = []
+    monkeypatch.setattr(synchronous, "sleep", pauses.append)
+    monkeypatch.setattr(asynchronous, "sleep", note)
+    with HTTPServer(("127.0.0.1", 0), Full) as proxy:
+        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+        with pytest.raises(MienError, match="No server is available"):
+            connect(f"http://127.0.0.1:{proxy.server_port}", retries=2).models()
+        proxy.shutdown()
+    assert [int(pause) for pause in pauses] == [7, 7]
+
+
+def test_a_silent_server_times_out_and_a_missing_one_is_unreachable(connect):
+    def codes(client):
+        for call in client.analyze, client.stream().push:
+            with pytest.raises(MienError) as raised:
+                call(PHOTO)
+            yield raised.value.code
+
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        client = connect(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.1, retries=0)
+        assert list(codes(client)) == ["timeout"] * 2
+    assert list(codes(client)) == ["unreachable"] * 2
+
+
+def test_the_example_prints_a_meetings_summary(server, tmp_path, monkeypatch):
+    video = cv2.VideoWriter(str(tmp_path / "meeting.avi"), cv2.VideoWriter.fourcc(*"MJPG"), 10, (640, 480))
+    for step in range(21):
+        video.write(placed(portrait(), x=step)[..., ::-1])
+    video.release()
+    monkeypatch.setenv("PYTHONPATH", str(FOLDER))
+    command = [sys.executable, FOLDER / "examples/stream_video.py", tmp_path / "meeting.avi", server.url]
+    lines = subprocess.check_output(command, text=True).splitlines()
+    assert lines[0].endswith("#1 enter")
+    assert lines[-1].split()[:3] == ["#1", "2.0", "s"]
