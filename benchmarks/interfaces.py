@@ -4,64 +4,39 @@ Linux only. It starts its own server on the loopback address, and stops by itsel
 """
 
 import json
-import socket
 import subprocess
-import sys
 import tempfile
 import threading
-from contextlib import suppress
 from http.client import HTTPConnection
 from pathlib import Path
-from time import perf_counter, sleep
+from time import perf_counter
 
 import cv2
 from footage import cover, gallery, stills
+from loopback import MIEN, Server, serving
+from loopback import jpeg as encode
 from mien import Analyzer
 from stopwatch import milliseconds
 from websockets.sync.client import ClientConnection, connect
 
-MIEN = [sys.executable, "-m", "mien"]
 FLOOD = 3000
 
 
-class Server:
-    def __init__(self) -> None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
-        self.began = perf_counter()
-        self.process = subprocess.Popen(
-            [*MIEN, "serve", "--port", str(self.port), "--workers", "2"], stderr=subprocess.DEVNULL
-        )
-        self.http = HTTPConnection("127.0.0.1", self.port)
+def analyze(http: HTTPConnection, jpeg: bytes) -> None:
+    http.request("POST", "/v1/analyze", jpeg)
+    assert b'"faces"' in http.getresponse().read()
 
-    def seconds_to_ready(self) -> float:
-        while perf_counter() - self.began < 120:
-            with suppress(OSError):
-                self.http.request("GET", "/readyz")
-                if self.http.getresponse().status == 200:
-                    self.http.close()
-                    return perf_counter() - self.began
-            self.http.close()
-            sleep(0.02)
-        raise TimeoutError("The server never got ready.")
 
-    def peak_megabytes(self) -> float:
-        return int(Path(f"/proc/{self.process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) / 1000
-
-    def analyze(self, jpeg: bytes) -> None:
-        self.http.request("POST", "/v1/analyze", jpeg)
-        assert b'"faces"' in self.http.getresponse().read()
-
-    def stream(self, mode: str) -> ClientConnection:
-        return connect(f"ws://127.0.0.1:{self.port}/v1/stream?mode={mode}", proxy=None, max_queue=None)
+def open_stream(server: Server, mode: str) -> ClientConnection:
+    return connect(server.stream_url(mode), proxy=None, max_queue=None)
 
 
 def compare(server: Server, analyzer: Analyzer, title: str, jpeg: bytes, repeats: int) -> None:
-    stream = analyzer.stream()
-    with server.stream("every") as socket:
+    stream, http = analyzer.stream(), HTTPConnection("127.0.0.1", server.port)
+    with open_stream(server, "every") as socket:
         jobs = [
             lambda: analyzer.analyze(jpeg),
-            lambda: server.analyze(jpeg),
+            lambda: analyze(http, jpeg),
             lambda: stream.push(jpeg),
             lambda: (socket.send(jpeg), socket.recv()),
         ]
@@ -72,17 +47,18 @@ def compare(server: Server, analyzer: Analyzer, title: str, jpeg: bytes, repeats
 def flood(server: Server, jpeg: bytes) -> None:
     """One live client sends as fast as it can, while another caller uses HTTP."""
     sent, http_ms, done = {}, [], threading.Event()
+    http = HTTPConnection("127.0.0.1", server.port)
 
     def call() -> None:
         while not done.wait(0.02):
-            http_ms.append(milliseconds(lambda: server.analyze(jpeg), 1))
+            http_ms.append(milliseconds(lambda: analyze(http, jpeg), 1))
 
     def send() -> None:
         for number in range(FLOOD):
             sent[number] = perf_counter()
             socket.send(jpeg)
 
-    with server.stream("live") as socket:
+    with open_stream(server, "live") as socket:
         lags, frame, threads = [], -1, [threading.Thread(target=job) for job in (send, call)]
         for thread in threads:
             thread.start()
@@ -102,22 +78,16 @@ def main() -> None:
     analyzer.warm_up()
     pictures = {"160×120": cover(still, 160, 120), "640×480": still, "720p gallery": gallery(5, 2)[0]}
     pictures |= {"12 megapixels": cover(still, 4000, 3000), "48 megapixels": cover(still, 8000, 6000)}
-    jpegs = {
-        title: cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
-        for title, rgb in pictures.items()
-    }
-    server = Server()
-    try:
-        print(f"Ready in {server.seconds_to_ready():.1f} s, with {server.peak_megabytes():.0f} MB.\n")
+    jpegs = {title: encode(rgb) for title, rgb in pictures.items()}
+    with serving() as server:
+        print(f"Ready in {server.seconds_to_ready:.1f} s, with {server.megabytes('VmHWM'):.0f} MB.\n")
         print(
             "| JPEG | Faces | Library, ms | HTTP | Library stream | WebSocket |\n| --- | --- | --- | --- | --- | --- |"
         )
         for title, jpeg in jpegs.items():
             compare(server, analyzer, title, jpeg, 10 if "mega" in title else 100)
         flood(server, jpegs["640×480"])
-        print(f"The server's memory peaked at {server.peak_megabytes():.0f} MB.")
-    finally:
-        server.process.terminate()
+        print(f"The server's memory peaked at {server.megabytes('VmHWM'):.0f} MB.")
     with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
         Path(file.name).write_bytes(jpegs["640×480"])
         help_ms = milliseconds(lambda: subprocess.check_output([*MIEN, "--help"]), 3)

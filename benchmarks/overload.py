@@ -1,0 +1,68 @@
+"""A server that is sent ten times what it can answer, by callers that ignore `Retry-After` and share its cores."""
+
+import asyncio
+from collections import Counter
+from contextlib import closing
+from time import perf_counter
+
+import numpy as np
+import typer
+import uvloop
+from footage import gallery, stills
+from loopback import Caller, Server, http_request, jpeg, serving, throughput
+
+MOST_CONNECTIONS = 500
+
+
+async def flood(server: Server, image: bytes, rate: float, seconds: float) -> Counter[int]:
+    """Requests leave on time, whatever became of the earlier ones. Counts the replies that came within the time."""
+    request, statuses, sent = http_request("/v1/analyze", image), Counter[int](), 0
+    callers, calls = [Caller(server) for _ in range(MOST_CONNECTIONS)], set[asyncio.Task[None]]()
+    began = perf_counter()
+
+    async def call(caller: Caller) -> None:
+        status = await caller.status(request)
+        statuses[status] += 1
+        callers.append(caller)
+
+    while (now := perf_counter() - began) < seconds:
+        while sent < rate * now and callers:
+            calls.add(asyncio.create_task(call(callers.pop())))
+            sent += 1
+        await asyncio.sleep(0.005)
+    in_time = statuses.copy()
+    await asyncio.gather(*calls)
+    for caller in callers:
+        caller.close()
+    return in_time
+
+
+async def health_ms(server: Server, seconds: float) -> list[float]:
+    times, end = [], perf_counter() + seconds
+    with closing(Caller(server)) as caller:
+        while (began := perf_counter()) < end:
+            assert await caller.status(http_request("/healthz")) == 200
+            times.append(1000 * (perf_counter() - began))
+            await asyncio.sleep(0.05)
+    return times
+
+
+async def row(server: Server, title: str, image: bytes, seconds: float, times: float) -> None:
+    peak = await throughput(server, image, seconds / 2)
+    statuses, health = await asyncio.gather(flood(server, image, times * peak, seconds), health_ms(server, seconds))
+    offered, kept = statuses.total() / seconds / peak, statuses[200] / seconds / peak
+    probes = f"{np.percentile(health, 99):.0f}, {max(health):.0f}"
+    print(f"| {title} | {peak:.0f} | {offered:.1f}× | {sorted(statuses)} | {kept:.0%} | {probes} |")
+
+
+def main(seconds: float = 20, times: float = 10) -> None:
+    pictures = {"640×480": jpeg(stills(1)[0]), "720p, 25 faces": jpeg(gallery(5, 2)[0])}
+    print("| JPEG | Peak, a second | Load | Statuses | Throughput kept | `/healthz` ms: 99%, slowest |")
+    print("| --- " * 6 + "|")
+    with serving() as server:
+        for title, image in pictures.items():
+            uvloop.run(row(server, title, image, seconds, times))
+
+
+if __name__ == "__main__":
+    typer.run(main)
