@@ -8,7 +8,6 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
-from starlette.routing import Route, WebSocketRoute
 
 from mien.api.guard import Guard
 from mien.api.observer import Observer
@@ -17,6 +16,7 @@ from mien.api.page import page_routes
 from mien.api.probes import probe_routes
 from mien.api.replies import add_error_handlers
 from mien.api.routes import Routes
+from mien.api.shortcut import Shortcut
 from mien.api.stream import stream_route
 from mien.errors import MienError
 from mien.runtime.service import Service
@@ -32,17 +32,18 @@ def create_app(service: Service) -> FastAPI:
         warming.cancel()
         service.pool.close()
 
-    named: list[Route | WebSocketRoute] = [*Routes(service).all, stream_route(service), *probe_routes(service)]
+    routes, stream = [*Routes(service).all, *probe_routes(service)], stream_route(service)
     # FastAPI's own documentation page loads from a CDN, and the service needs no network.
     app = FastAPIOffline(
         title="mien",
-        routes=[*named, *page_routes()],
+        routes=[*routes, stream, *page_routes()],
         lifespan=lifespan,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
     app.openapi = lambda: describe(service)  # type: ignore[method-assign]
     add_error_handlers(app)
+    app.add_middleware(Shortcut, routes=routes)
     app.add_middleware(Guard, settings=service.settings)
     if origins := service.settings.origins:
         app.add_middleware(
@@ -52,7 +53,7 @@ def create_app(service: Service) -> FastAPI:
             allow_headers=["Authorization", "X-Request-ID"],
             expose_headers=["Retry-After", "X-Request-ID"],
         )
-    app.add_middleware(Observer, metrics=service.metrics, routes={route.path for route in named})
+    app.add_middleware(Observer, metrics=service.metrics, routes={stream.path, *(route.path for route in routes)})
     return app
 
 

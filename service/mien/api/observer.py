@@ -3,12 +3,12 @@
 import logging
 import re
 from collections.abc import Collection
-from secrets import token_hex
+from random import randbytes
 from time import perf_counter
 
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from mien.api.logs import request_id
+from mien.api import logs
 from mien.runtime.metrics import Metrics
 
 _HEADER, _FIT_ID = b"x-request-id", re.compile(rb"[\w.:-]{1,80}")
@@ -25,8 +25,8 @@ class Observer:
         if scope["type"] == "lifespan":
             return await self._app(scope, receive, send)
         began, status, offered = perf_counter(), 500, dict(scope["headers"]).get(_HEADER, b"")
-        name = offered.decode() if _FIT_ID.fullmatch(offered) else token_hex(8)
-        request_id.set(name)
+        name = offered.decode() if _FIT_ID.fullmatch(offered) else randbytes(8).hex()
+        logs.request_id.set(name)
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
@@ -43,10 +43,9 @@ class Observer:
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # Never the URL itself: a caller may have put anything there, a key included.
         route = scope["path"] if scope["path"] in self._routes else "other"
-        self._metrics.requests.labels(route, status).inc()
-        if scope["type"] == "http":
-            self._metrics.request_seconds.labels(route).observe(seconds)
+        self._metrics.count_request(route, status, seconds)
         # Probes and an overload's refusals would drown the rest.
-        level = logging.INFO if route.startswith("/v1") and status != 503 else logging.DEBUG
-        facts = {"route": route, "status": status, "ms": round(1000 * seconds, 2)}
-        logger.log(level, "Request" if scope["type"] == "http" else "Stream", extra={"facts": facts})
+        notable = route.startswith("/v1") and status != 503
+        if logger.isEnabledFor(logging.INFO if notable else logging.DEBUG):
+            facts = {"route": route, "status": status, "ms": round(1000 * seconds, 2)}
+            logs.write("info" if notable else "debug", "Request" if scope["type"] == "http" else "Stream", facts)

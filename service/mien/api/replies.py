@@ -6,14 +6,12 @@ import cv2
 import orjson
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from mien.errors import MienError, problem
 from mien.geometry import Array
 
 PROBLEM_TYPE = "application/problem+json"
 _PROBLEM_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
-_CLIENT_LEFT = 499  # nobody reads it, but the log and the metrics tell it from a bad request
 
 
 class NotReady(MienError):
@@ -34,21 +32,11 @@ def problem_reply(error: MienError) -> Response:
 
 
 def add_error_handlers(app: FastAPI) -> None:
-    @app.exception_handler(MienError)
-    async def refused(request: Request, error: MienError) -> Response:
-        # The frames hold the body, in cycles that only a full collection would free.
-        error.__traceback__ = error.__context__ = error.__cause__ = None
-        return problem_reply(error)
-
     @app.exception_handler(HTTPException)
     async def no_such_route(request: Request, error: HTTPException) -> Response:
         detail = f"There is no {request.method} {request.scope['path']}. /docs lists the routes."
         document = problem(error.status_code, error.detail.lower().replace(" ", "_"), detail)
         return Response(orjson.dumps(document), error.status_code, error.headers, PROBLEM_TYPE)
-
-    @app.exception_handler(ClientDisconnect)
-    async def gone(request: Request, error: ClientDisconnect) -> Response:
-        return Response(status_code=_CLIENT_LEFT)
 
     @app.exception_handler(Exception)
     async def failed(request: Request, error: Exception) -> Response:

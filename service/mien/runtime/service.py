@@ -53,6 +53,6 @@ class Service:
 
     def choose(self, query: Mapping[str, str]) -> tuple[Analyzer, dict[str, str]]:
         """The model that a query asks for, and the query within this server's limits."""
-        asked = parse({name: query.get(name) for name in self._limits}, self._limits)
+        asked = parse({name: query.get(name) for name in self._limits}, self._limits) if query else {}
         within = {"max_faces": str(self.settings.max_faces)} if self.settings.max_faces < Options.max_faces else {}
         return self.analyzers[asked.get("model", "default")], within | dict(query)
