@@ -6,7 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from mien import Analyzer
+from mien.classifiers.attributes import Subjects
 from mien.imaging.decode import load_picture, load_rgb
+from mien.options import ATTRIBUTES
 from stopwatch import milliseconds
 
 SIDE = 32
@@ -24,7 +26,7 @@ def main() -> None:
     def fit_and_classify(analyzer: Analyzer) -> None:
         fits, classifiers = analyzer.model.fitter(crowd, starts), analyzer.model.classifiers
         angles = classifiers.angles(starts.turns, fits.features, starts.frames)
-        classifiers.decide(analyzer.model.attributes, crowd, fits.features, starts.frames, angles)
+        classifiers.decide(ATTRIBUTES, crowd, Subjects(fits.shapes, fits.features, starts.frames, angles))
 
     def analyse(analyzer: Analyzer) -> None:
         analyzer.analyze(still)

@@ -10,8 +10,8 @@ from typing import Any
 from mien.errors import BadOption
 
 ATTRIBUTES = "gender", "age", "expression"
-DEFAULT_FIELDS = "box", "confidence", "landmarks", "coefficients", "texture_similarity", "pose", *ATTRIBUTES
-FIELDS = *DEFAULT_FIELDS, "eyes", "fit"
+DEFAULT_FIELDS = "box", "confidence", "landmarks", "coefficients", "texture_similarity", "pose", *ATTRIBUTES, "labels"
+FIELDS = *DEFAULT_FIELDS, "landmarks_3d", "eyes", "fit"
 OPTIMIZERS = "simplex", "predicted-gradient", "gradient-descent", "sampling", "grid-sampling"
 DETECTORS = "network", "cascade"
 VIEWS = "overlay", "synthesis", "avatar"
@@ -34,13 +34,14 @@ class Options:
     optimizer: str = "simplex"
 
 
-def parse_options(given: Mapping[str, Any], model: str, disabled: Collection[str] = ()) -> Options:
+def parse_options(given: Mapping[str, Any], model: str, absent: Collection[str] = ()) -> Options:
+    """`absent` are the fields that are switched off, or that the model lacks."""
     values = parse(given, _PARSERS | {"model": choice(model)})
-    if off := values.get("fields", frozenset()) & set(disabled):
-        raise BadOption(f"Switched off here: {', '.join(sorted(off))}. Leave it out of `fields`.")
+    if off := values.get("fields", frozenset()) & set(absent):
+        raise BadOption(f"Switched off, or not in this model: {', '.join(sorted(off))}. Leave it out of `fields`.")
     if "box" in values and values.get("cropped"):
         raise BadOption("`box` and `cropped` both say where the face is. Give one of them.")
-    return replace(Options(frozenset(DEFAULT_FIELDS).difference(disabled), model=model), **values)
+    return replace(Options(frozenset(DEFAULT_FIELDS).difference(absent), model=model), **values)
 
 
 def parse(given: Mapping[str, Any], parsers: Mapping[str, Parser]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ import numpy as np
 from mien.geometry import Array
 
 # Decimal places in JSON, where they are not 4.
-_DECIMALS = {"landmarks": 2, "box": 2, "eyes": 2, "coefficients": 3, "elapsed_ms": 2}
+_DECIMALS = {"landmarks": 2, "landmarks_3d": 2, "box": 2, "eyes": 2, "coefficients": 3, "elapsed_ms": 2}
 
 
 class Size(NamedTuple):
@@ -31,7 +31,7 @@ class Pose(NamedTuple):
     probability: float
 
 
-class Gender(NamedTuple):
+class Label(NamedTuple):
     label: str
     probability: float
 
@@ -97,9 +97,11 @@ class Face(_Record):
     coefficients: Array | None = None
     texture_similarity: float | None = None
     pose: Pose | None = None
-    gender: Gender | None = None
+    gender: Label | None = None
     age: Age | None = None
     expression: Expression | None = None
+    labels: dict[str, Label] | None = None
+    landmarks_3d: Array | None = None
     eyes: Eyes | None = None
     fit: Fit | None = None
     signals: Signals | None = None
@@ -146,7 +148,7 @@ class Person(_Record):
     nods: int = 0
     shakes: int = 0
     expression_s: dict[str, float] | None = None
-    gender: Gender | None = None
+    gender: Label | None = None
     age: Age | None = None
 
 
@@ -172,4 +174,6 @@ def _plain(value: Any, decimals: int) -> Any:
         return value.astype(float).round(decimals).tolist()
     if isinstance(value, list):
         return [item.to_dict() if isinstance(item, _Record) else _plain(item, decimals) for item in value]
-    return _plain_parts(value if isinstance(value, dict) else value._asdict(), decimals)
+    if isinstance(value, dict):  # its keys are users' words, not the names of parts
+        return {name: _plain(part, decimals) for name, part in value.items()}
+    return _plain_parts(value._asdict(), decimals)

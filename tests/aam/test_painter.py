@@ -89,7 +89,7 @@ def test_a_streams_frame_is_repainted_from_its_landmarks(analyzer):
 
 
 def test_the_overlay_draws_any_landmark_scheme(face):
-    changed = change(portrait(), draw_faces(portrait(), [Face(landmarks=face.landmarks[::7])]))
+    changed = change(portrait(), draw_faces(portrait(), [Face(landmarks=face.landmarks[::7])], ibug=False))
     columns, rows = face.landmarks[::7].round().astype(int).T
     assert changed[rows, columns].all()
 

@@ -1,6 +1,7 @@
 """`mien train` and `mien evaluate` from end to end, on small sets that are all made from one picture."""
 
 import json
+import re
 import shutil
 import zipfile
 
@@ -9,6 +10,7 @@ import pytest
 from mien import Analyzer
 from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import apply, square_frame
+from mien.imaging.decode import load_rgb
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.data import Data
@@ -49,7 +51,7 @@ def sets(face, tmp_path_factory):
             for row, image in zip(rows, images, strict=False):
                 archive.writestr(row["file"], image)
 
-    for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl":
+    for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl", "fgnet":
         write(name, images, rows)
     # Faces without a label stand in for the detector's false alarms.
     write("wider", images, [row if index % 2 else row | {"faces": []} for index, row in enumerate(rows)])
@@ -70,13 +72,25 @@ def test_no_person_is_in_two_splits(sets):
 
 
 def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
-    run = mien("train", bundle, "--data", sets, "--stages", "ridge,appearance,signing,confidence,svms")
+    run = mien(
+        "train",
+        bundle,
+        "--data",
+        sets,
+        "--stages",
+        "ridge,appearance,signing,confidence,svms,colour,predictor,identity",
+    )
     assert run.returncode == 0, run.stderr
     (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
     assert landmark_error(fitted.landmarks, face.landmarks + np.array([2, 0])) < 2
     assert "accuracy" not in Analyzer(bundle).model.bundle.manifest
 
-    figures = json.loads(mien("evaluate", "--model", bundle, "--data", sets, "--record").stdout)
+    figures = json.loads(
+        mien("evaluate", "--model", bundle, "--data", sets, "--record", "--report", bundle / "report").stdout
+    )
+    pictures = re.findall(r'<img src="(.*?)"', (bundle / "report/index.html").read_text("utf-8"))
+    assert len(pictures) >= 6
+    assert all(load_rgb(bundle / "report" / name).std() > 10 for name in pictures)
     assert figures["genki"]["roll_error"] < 2
     assert figures["300w"]["error"] < 2
     assert Analyzer(bundle).model.describe()["accuracy"] == figures
@@ -90,14 +104,19 @@ def test_presence_learns_from_the_scenes_given(sets, bundle, analyzer):
     assert after < 0.8 * before
 
 
-def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle):
+def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle, tmp_path):
+    from transformers import Dinov2Config, Dinov2Model
+
+    tiny = Dinov2Config(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, patch_size=56, image_size=168)
+    Dinov2Model(tiny).save_pretrained(tmp_path / "teacher")
+
     def train(stages, seed):
-        run = mien("train", bundle, "--data", sets, "--stages", stages, "--effort", "0.0001", "--seed", seed)
+        flags = "--effort", "0.00001", "--seed", seed, "--teacher", tmp_path / "teacher"
+        run = mien("train", bundle, "--data", sets, "--stages", stages, *flags)
         assert run.returncode == 0, run.stderr
         return (bundle / "detector.onnx").read_bytes()
 
-    train("descriptor", 1)
-    train("start", 1)
+    train("start,descriptor", 1)
     assert train("detector", 1) == train("detector", 1) != train("detector", 2)
     assert len(Analyzer(bundle).analyze(portrait(), cropped=True).faces) == 1
     assert "every stage is done" in mien("train", bundle, "--data", sets).stdout

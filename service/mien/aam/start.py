@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.aam.scheme import Scheme
 from mien.bundle import Bundle
 from mien.geometry import Aligner, Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
-from mien.kernels.boxes import box_frames, face_boxes
+from mien.kernels.boxes import box_frames
 from mien.kernels.frames import follow
 
 CROP = 64
@@ -40,9 +41,10 @@ class Starts(NamedTuple):
 class StartShape:
     def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
         self._network = backend.network(bundle.network("start"))
-        self.template = bundle.arrays("template")["points"]
+        template = bundle.arrays("template")
+        self.template, self.scheme = template["points"], Scheme(template["points"], template["to_ibug"])
         self.align = Aligner(self.template)
-        self._template_box = face_boxes(self.template[None])[0]
+        self._template_box = self.scheme.boxes(self.template[None])[0]
         self.nothing = Starts(
             *(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), (), (2,)))
         )

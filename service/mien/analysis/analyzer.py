@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from mien.analysis.devices import load_model
-from mien.analysis.finder import spare_resolution, without_duplicates
+from mien.analysis.finder import spare_resolution
 from mien.analysis.stream import Stream
 from mien.bundle import Bundle
+from mien.classifiers.attributes import Subjects
 from mien.errors import BadOption, MienError
 from mien.geometry import Array, square_frame
 from mien.imaging.decode import Source, load_picture
@@ -30,12 +31,12 @@ class Analyzer:
 
     def __init__(self, model: str | Path = "default", device: str = "auto", disable: str | Iterable[str] = ()) -> None:
         parsers = {"device": choice("auto", "cpu", "cuda"), "disable": several(*ATTRIBUTES)}
-        self._disabled = parse({"device": device, "disable": disable or ()}, parsers)["disable"]
-        self.model = load_model(Bundle.find(model), device, self._disabled)
-        self._defaults = parse_options({}, self.model.name, self._disabled)
+        disabled = parse({"device": device, "disable": disable or ()}, parsers)["disable"]
+        self.model = load_model(Bundle.find(model), device, disabled)
+        self._defaults = parse_options({}, self.model.name, self.model.absent_fields)
 
     def options(self, given: Mapping[str, Any]) -> Options:
-        return parse_options(given, self.model.name, self._disabled) if given else self._defaults
+        return parse_options(given, self.model.name, self.model.absent_fields) if given else self._defaults
 
     def analyze(self, image: Source, **options: Any) -> Result:
         """Every face in an RGB uint8 array, encoded bytes or a `pathlib.Path`. Raises MienError on bad input."""
@@ -64,7 +65,7 @@ class Analyzer:
         `avatar` with a foreign face in the same shape.
         """
         if _view(view) == "overlay":
-            return draw_faces(rgb, faces, self.model.triangles)
+            return draw_faces(rgb, faces, self.model.triangles, self.model.scheme.is_ibug)
         canvas = rgb.copy()
         for face in reversed(faces):  # the largest is likely the nearest, so it comes last
             if face.landmarks is None or (view == "synthesis" and face.coefficients is None):
@@ -105,7 +106,8 @@ class Analyzer:
             fits = model.fit(picture, starts, options)
             frames = model.finder.start.align(fits.shapes)
             angles = model.classifiers.angles(starts.turns, fits.features, frames)
-            decisions = model.classifiers.decide(model.attributes_for(options), picture, fits.features, frames, angles)
+            subjects = Subjects(fits.shapes, fits.features, frames, angles)
+            decisions = model.classifiers.decide(model.attributes_for(options), picture, subjects)
             decisions["pose"] = angles
             per_face = [{name: rows[index] for name, rows in decisions.items()} for index in range(len(frames))]
             faces = model.faces(size, fits, model.confidences(starts, fits), per_face, options)
@@ -115,7 +117,8 @@ class Analyzer:
         """Compile or load every kernel, so that the first picture is as quick as the rest, and prove the device."""
         blank = np.zeros((64, 64), np.uint8)
         self.analyze(blank, cropped=True)
-        without_duplicates(self.model.finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))
+        finder = self.model.finder
+        finder.without_duplicates(finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))
         for stream in self.stream(), self.stream(cropped=True):
             stream.push(blank, time=0)
             stream.push(blank, time=1)

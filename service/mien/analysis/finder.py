@@ -1,15 +1,17 @@
 """Decides where the faces in a picture are: from detections, a given box, or the picture as one crop."""
 
+from functools import cached_property
+
 import numpy as np
 
 from mien.aam.start import Starts, StartShape
 from mien.bundle import Bundle
-from mien.detection.detector import Detector, default_min_face
+from mien.detection.detector import Detector, Scanner, default_min_face
 from mien.errors import BadOption
 from mien.geometry import Array, frame_side, intersections
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
-from mien.kernels.boxes import detection_frames, distinct, face_boxes
+from mien.kernels.boxes import detection_frames, distinct
 from mien.options import Options
 
 # Where the face sits in a tight crop, as shares of its sides.
@@ -37,14 +39,19 @@ def spare_resolution(options: Options, width: int, height: int) -> float:
 
 
 def presence_evidence(detections: Array, starts: Starts) -> Array:
-    return np.array([detections[:, 4], starts.face_logits, starts.log_errors]).T
+    """A detector's score is capped, since the cascade's are on another scale."""
+    return np.array([np.minimum(detections[:, 4], 1), starts.face_logits, starts.log_errors]).T
 
 
 class Finder:
     def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
         self.detector = Detector(bundle.network("detector"), backend)
         self.start = StartShape(bundle, backend)
-        self._presence = bundle.arrays("presence")
+        self.boxes = self.start.scheme.boxes
+        self._bundle, self._presence = bundle, bundle.arrays("presence")
+
+    def scanner(self, options: Options) -> Scanner:
+        return self._cascade if options.detector == "cascade" else self.detector
 
     def find(self, picture: Pyramid, options: Options) -> Starts:
         """The faces, largest first. Past `max_faces` it may stop, once it has found more than that."""
@@ -52,7 +59,7 @@ class Finder:
             return self.in_box(picture, np.array([options.box], np.float32))
         if options.cropped:
             return self.in_crop(picture)
-        detections = self.detector.detect(picture, min_face(options, picture.width, picture.height))
+        detections = self.scanner(options).detect(picture, min_face(options, picture.width, picture.height))
         return self.verify(picture, detections, options)
 
     def verify(self, picture: Pyramid, detections: Array, options: Options, margin: float = 0) -> Starts:
@@ -64,11 +71,11 @@ class Finder:
             starts = self.start(picture, detection_frames(chunk))
             real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"] + margin
             if options.min_face:  # by default, whatever the detector happens to find below its limit is welcome
-                real &= face_boxes(starts.shapes)[:, 2] >= _WIDTH_TOLERANCE * options.min_face
-            found = without_duplicates(found.joined(starts.select(real)))
+                real &= self.boxes(starts.shapes)[:, 2] >= _WIDTH_TOLERANCE * options.min_face
+            found = self.without_duplicates(found.joined(starts.select(real)))
             if len(found.shapes) > options.max_faces:
                 break
-        return largest_first(found)
+        return self.largest_first(found)
 
     def in_box(self, picture: Pyramid, box: Array) -> Starts:
         if not intersections(box, np.array([[0, 0, picture.width, picture.height]])).any():
@@ -88,16 +95,21 @@ class Finder:
         )
         return starts.select([int(merit.argmax())])
 
+    def without_duplicates(self, starts: Starts) -> Starts:
+        """Of starts that ended on one face, the one that expects the least error."""
+        if len(starts.shapes) < 2:
+            return starts
+        order = np.argsort(starts.log_errors)
+        return starts.select(order[distinct(self.boxes(starts.shapes[order]))])
 
-def without_duplicates(starts: Starts) -> Starts:
-    """Of starts that ended on one face, the one that expects the least error."""
-    if len(starts.shapes) < 2:
-        return starts
-    order = np.argsort(starts.log_errors)
-    return starts.select(order[distinct(face_boxes(starts.shapes[order]))])
+    def largest_first(self, starts: Starts) -> Starts:
+        if len(starts.shapes) < 2:
+            return starts
+        return starts.select(np.argsort(-self.boxes(starts.shapes)[:, 2:].prod(1)))
 
+    @cached_property
+    def _cascade(self) -> Scanner:
+        # Imported here, because declaring its kernels takes time that the default detector need not spend.
+        from mien.detection.cascade import HEADS, CascadeDetector
 
-def largest_first(starts: Starts) -> Starts:
-    if len(starts.shapes) < 2:
-        return starts
-    return starts.select(np.argsort(-face_boxes(starts.shapes)[:, 2:].prod(1)))
+        return CascadeDetector(self._bundle.having(HEADS, "`detector=cascade`"))

@@ -3,12 +3,12 @@
 import numpy as np
 
 from mien.aam.start import Starts
-from mien.analysis.finder import Finder, largest_first, min_face, without_duplicates
+from mien.analysis.finder import Finder, min_face
 from mien.analysis.glance import Glance
 from mien.analysis.sweep import Sweep
 from mien.analysis.track import Track
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.boxes import face_boxes, matches
+from mien.kernels.boxes import matches
 from mien.options import Options
 
 # A face that is in view, and that the detector saw lately, gets the benefit of the doubt. Any other must be plain to
@@ -26,7 +26,7 @@ _LEAST_SIDE = 10
 
 class Follower:
     def __init__(self, finder: Finder, options: Options) -> None:
-        self._finder, self._options = finder, options
+        self._finder, self._options, self._scanner = finder, options, finder.scanner(options)
         self._size: tuple[int, int] | None = None
 
     def find(self, picture: Pyramid, tracks: list[Track], clock: float, elapsed: float) -> Starts:
@@ -38,17 +38,17 @@ class Follower:
             return self._begin(picture, size, tracks)
         found, owners = self._refit(picture, tracks, clock)
         if scans := self._sweep.due(elapsed):
-            detections = self._finder.detector.run(picture, scans, _SWEEP_LOGIT)
-            known = matches(detections, face_boxes(found.shapes))
+            detections = self._scanner.run(picture, scans, _SWEEP_LOGIT)
+            known = matches(detections, self._finder.boxes(found.shapes))
             for track, detected in zip(owners, np.any(known, 0), strict=True):
                 track.detected_at = clock if detected else track.detected_at
             if len(unknown := detections[~known.any(1)]):
                 found = found.joined(self._finder.verify(picture, unknown, self._options, _NEWCOMER_MARGIN))
-        return largest_first(without_duplicates(found))
+        return self._finder.largest_first(self._finder.without_duplicates(found))
 
     def _begin(self, picture: Pyramid, size: tuple[int, int], tracks: list[Track]) -> Starts:
         """Search the whole of a first frame, or of the first at a new resolution."""
-        self._sweep = Sweep(*size, min_face(self._options, *size))
+        self._sweep = Sweep(self._scanner.parts(*size, min_face(self._options, *size)))
         if self._size:
             stretch = np.divide(size, self._size)
             for track in tracks:

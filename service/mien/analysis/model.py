@@ -15,22 +15,27 @@ from mien.classifiers.labels import sigmoid
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import Backend
-from mien.kernels.boxes import face_boxes
 from mien.kernels.fit import DEFORMATION, EVALUATIONS, SIMILARITY
 from mien.kernels.svm import Svm, decide
 from mien.landmarks import LEFT_EYE, RIGHT_EYE
 from mien.options import ATTRIBUTES, Options
 from mien.results import Box, Eyes, Face, Fit, Size
 
+_OWN_FIELDS = "pose", *ATTRIBUTES
+
 
 class Model:
     def __init__(self, bundle: Bundle, disabled: Collection[str], backend: Backend) -> None:
         self.bundle, self.name, self.backend = bundle, bundle.name, backend
-        self.attributes = [name for name in ATTRIBUTES if name not in disabled]
         self.finder = Finder(bundle, backend)
+        self.scheme = self.finder.start.scheme
         self.fitter = Fitter(bundle, backend)
-        self.classifiers = Classifiers(bundle, self.attributes, backend)
+        self.classifiers = Classifiers(bundle, disabled, backend)
         self._confidence = Svm(**bundle.arrays("confidence"))
+        self._field_of = {part: part if part in _OWN_FIELDS else "labels" for part in self.classifiers.names}
+        self.absent_fields = {*_OWN_FIELDS, "labels"}.difference(self._field_of.values())
+        if not self.scheme.known:
+            self.absent_fields |= {"eyes", "landmarks_3d"}
 
     @cached_property
     def triangles(self) -> Array:
@@ -38,17 +43,26 @@ class Model:
 
     @cached_property
     def painter(self) -> Painter:
-        return Painter(self.fitter.appearance, Colour(**self.bundle.arrays("colour")), self.triangles)
+        return Painter(
+            self.fitter.appearance,
+            Colour(**self.bundle.having("colour", "drawing faces").arrays("colour")),
+            self.triangles,
+        )
 
     @cached_property
     def recogniser(self) -> Recogniser:
-        return Recogniser(self.finder, self.fitter, self.bundle.arrays("identity")["threshold"].item())
+        return Recogniser(
+            self.finder,
+            self.fitter,
+            self.bundle.having("identity", "comparing faces").arrays("identity")["threshold"].item(),
+        )
 
     def fit(self, picture: Pyramid, starts: Starts, options: Options, sign: bool = False) -> Fits:
         return self.fitter(picture, starts, sign, options.optimizer, measure="fit" in options.fields)
 
     def attributes_for(self, options: Options) -> list[str]:
-        return [name for name in self.attributes if name in options.fields]
+        """The classifiers to run, other than pose, which always runs."""
+        return [part for part, field in self._field_of.items() if field in options.fields and part != "pose"]
 
     def confidences(self, starts: Starts, fits: Fits) -> list[float]:
         return [sigmoid(logit) for (logit,) in decide(self._confidence, evidence(starts, fits)).tolist()]
@@ -57,7 +71,8 @@ class Model:
         self, size: Size, fits: Fits, confidences: list[float], decisions: list[dict[str, Array]], options: Options
     ) -> list[Face]:
         """The fitted faces with the parts asked for, given each one's SVM decisions."""
-        faces, fields, boxes = [], options.fields, face_boxes(fits.shapes).tolist()
+        faces, fields, boxes = [], options.fields, self.scheme.boxes(fits.shapes).tolist()
+        readers = self.classifiers.readers
         for index, quality in enumerate(fits.quality.tolist()):
             shape = fits.shapes[index]
             parts: dict[str, Any] = {
@@ -70,10 +85,13 @@ class Model:
             if fits.errors:
                 evaluations, errors = int(quality[EVALUATIONS]), fits.errors[index]._asdict()
                 parts["fit"] = Fit(options.optimizer, evaluations, quality[SIMILARITY], quality[DEFORMATION], **errors)
-            for name, decision in decisions[index].items():
-                parts[name] = self.classifiers.readers[name](decision.tolist())
+            for part, decision in decisions[index].items():
+                if part in _OWN_FIELDS and part in fields:
+                    parts[part] = readers[part](decision.tolist())
+                elif part not in _OWN_FIELDS:
+                    parts.setdefault("labels", {})[self.classifiers.names[part]] = readers[part](decision.tolist())
             if "eyes" in fields:
-                parts["eyes"] = Eyes(shape[LEFT_EYE].mean(0), shape[RIGHT_EYE].mean(0))
+                parts["eyes"] = Eyes(*(self.scheme.ibug(shape)[eye].mean(0) for eye in (LEFT_EYE, RIGHT_EYE)))
             faces.append(Face(**{name: part for name, part in parts.items() if name in fields}))
         return faces
 
@@ -85,7 +103,7 @@ class Model:
             "landmarks": len(self.finder.start.template),
             "coefficients": len(self.fitter.appearance.deviations),
             "triangles": self.triangles.tolist(),
-            "classifiers": list(self.classifiers.svms),
+            "classifiers": list(self.classifiers.names.values()),
             "accuracy": self.bundle.manifest.get("accuracy", {}),
             "parts": self.bundle.manifest["parts"],
         }

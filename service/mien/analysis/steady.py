@@ -5,30 +5,30 @@ from collections.abc import Iterable
 
 from mien.geometry import Array
 from mien.kernels.tracking import steady_angles, steady_shape
-from mien.landmarks import PART_STARTS
 
 # What a fit wobbles by on a still face: shares of the frame's side, and degrees.
 _HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE = 0.006, 0.016, 1.5
 _RESTING_LAG_S = 0.25
 
 _LOOK_EVERY_S = 0.15
-_EXPRESSION_GAIN = 0.85
-# Gender and age are final after this many perfect looks, or more poor ones.
+_PASSING_GAIN = 0.85
+# These are final after this many perfect looks, or more poor ones. Any other label may change at any time.
+_LASTING = "gender", "age"
 _ENOUGH_LOOKS = 8
 
 
 class Smoother:
-    def __init__(self, shape: Array, angles: Array) -> None:
-        self.shape, self.angles = shape.copy(), angles.copy()
+    def __init__(self, shape: Array, angles: Array, part_starts: Array) -> None:
+        self.shape, self.angles, self._part_starts = shape.copy(), angles.copy(), part_starts
 
     def update(self, shape: Array, angles: Array, side: float, elapsed: float) -> None:
         resting = 1 - math.exp(-elapsed / _RESTING_LAG_S)
-        steady_shape(self.shape, shape, PART_STARTS, _HEAD_NOISE * side, _PART_NOISE * side, resting)
+        steady_shape(self.shape, shape, self._part_starts, _HEAD_NOISE * side, _PART_NOISE * side, resting)
         steady_angles(self.angles, angles, _ANGLE_NOISE, resting)
 
 
 class Impression:
-    """The running SVM decisions on a person's gender, age and expression."""
+    """The running SVM decisions on a person's gender, age, expression and other labels."""
 
     def __init__(self, attributes: Iterable[str], number: int) -> None:
         self.decisions: dict[str, Array] = {}
@@ -48,8 +48,8 @@ class Impression:
         self._looks += weight
         fresh = time - self._looked_at > 4 * _LOOK_EVERY_S
         for name in self._open:
-            share = weight / self._looks if name != "expression" else 1 if fresh else _EXPRESSION_GAIN
+            share = weight / self._looks if name in _LASTING else 1 if fresh else _PASSING_GAIN
             self.decisions[name] = (1 - share) * self.decisions.get(name, 0) + share * decisions[name]
         self._looked_at, self._head_start = time - self._head_start, 0
         if self._looks >= _ENOUGH_LOOKS:
-            self._open = [name for name in self._open if name == "expression"]
+            self._open = [name for name in self._open if name not in _LASTING]

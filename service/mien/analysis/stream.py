@@ -15,7 +15,7 @@ from mien.analysis.identity import Identity, assign
 from mien.analysis.model import Model
 from mien.analysis.sweep import PERIOD_S
 from mien.analysis.track import Track
-from mien.geometry import Array
+from mien.classifiers.attributes import Subjects
 from mien.imaging.decode import Source, load_picture
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.likeness import Sightings
@@ -87,7 +87,7 @@ class Stream:
         angles = model.classifiers.angles(starts.turns, fits.features, frames)
         sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)
         tracks = self._identify(sightings)
-        self._look_at(picture, tracks, fits.features, sightings)
+        self._look_at(picture, tracks, Subjects(fits.shapes, fits.features, frames, angles), confidences)
 
         decisions, happened = [], []
         for index, track in enumerate(tracks):
@@ -97,7 +97,7 @@ class Stream:
             happened.append(kinds)
         faces = model.faces(Size(picture.width, picture.height), fits, confidences, decisions, self._options)
         for face, track, kinds in zip(faces, tracks, happened, strict=True):
-            face.track, face.signals = track.number, track.behaviour.signals
+            face.track, face.signals = track.number, track.signals
             track.tally(face, kinds, seconds)
             events += [Event(kind, track.number, time) for kind in kinds]
         return faces
@@ -111,22 +111,26 @@ class Stream:
                 tracks[-1].identity.remember(faces, face)
             else:
                 tracks.append(
-                    Track(next(self._track_numbers), Identity(faces, face), self._attributes, self._clock.now)
+                    Track(
+                        next(self._track_numbers),
+                        Identity(faces, face),
+                        self._model.scheme,
+                        self._attributes,
+                        self._clock.now,
+                    )
                 )
                 self._tracks.append(tracks[-1])
         return tracks
 
-    def _look_at(self, picture: Pyramid, tracks: list[Track], features: Array, faces: Sightings) -> None:
+    def _look_at(self, picture: Pyramid, tracks: list[Track], faces: Subjects, confidences: list[float]) -> None:
         """Classify the faces that are due for it."""
         now = self._clock.now
         wanted = {index: names for index, track in enumerate(tracks) if (names := track.impression.wanted(now))}
         if due := list(wanted):
-            decided = self._model.classifiers.decide(
-                set().union(*wanted.values()), picture, features[due], faces.frames[due], faces.angles[due]
-            )
+            decided = self._model.classifiers.decide(set().union(*wanted.values()), picture, faces.select(due))
             for row, index in enumerate(due):
                 decisions, track = {name: rows[row] for name, rows in decided.items()}, tracks[index]
-                track.impression.look(now, decisions, float(faces.confidences[index]), faces.angles[index], track.side)
+                track.impression.look(now, decisions, confidences[index], faces.angles[index], track.side)
 
     def _see_off(self, time: float) -> list[Event]:
         """Report who has left, and forget who has been gone for long."""

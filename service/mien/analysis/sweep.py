@@ -1,20 +1,17 @@
 """Spreads the detector's work over frames, so that no frame pays for all of it."""
 
 from itertools import cycle, islice
-
-from mien.detection.detector import Scan, plan_scans
+from typing import Any
 
 # Every part of the picture is looked at this often.
 PERIOD_S = 0.46
-_STRIP_WIDTH = 224
 
 
 class Sweep:
-    def __init__(self, width: int, height: int, min_face: float) -> None:
-        scans = plan_scans(width, height, min_face, _STRIP_WIDTH)
+    def __init__(self, scans: list[Any]) -> None:
         self._count, self._scans, self._owed = len(scans), cycle(scans), 0.0
 
-    def due(self, elapsed: float) -> list[Scan]:
+    def due(self, elapsed: float) -> list[Any]:
         """The scans to run, now that `elapsed` more seconds have passed."""
         self._owed += self._count * min(elapsed / PERIOD_S, 1) + 1e-6
         count, self._owed = divmod(self._owed, 1)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from mien.aam.scheme import Scheme
 from mien.analysis.glance import Glance
 from mien.analysis.identity import Identity
 from mien.analysis.signals import Behaviour
@@ -11,7 +12,7 @@ from mien.analysis.steady import Impression, Smoother
 from mien.geometry import Array
 from mien.kernels.tracking import spans
 from mien.landmarks import CHIN, LOWER_INNER_LIP, LOWER_LIDS, NOSE_BRIDGE, UPPER_INNER_LIP, UPPER_LIDS
-from mien.results import Face, Person
+from mien.results import Face, Person, Signals
 
 # Pairs of landmarks, for the eyes' opening and width, the lip gap and the face's height.
 _SPANS = np.array(
@@ -27,8 +28,8 @@ _TRUSTED = 0.8
 
 
 class Track:
-    def __init__(self, number: int, identity: Identity, attributes: list[str], clock: float) -> None:
-        self.number, self.identity = number, identity
+    def __init__(self, number: int, identity: Identity, scheme: Scheme, attributes: list[str], clock: float) -> None:
+        self.number, self.identity, self._scheme = number, identity, scheme
         self.person = Person(number, expression_s={} if "expression" in attributes else None)
         self.impression = Impression(attributes, number)
         self.behaviour = Behaviour()
@@ -41,18 +42,25 @@ class Track:
     def side(self) -> float:
         return math.hypot(*self.identity.frame[:, 0].tolist())
 
+    @property
+    def signals(self) -> Signals | None:
+        """None if the model does not know where eyes and lips are."""
+        return self.behaviour.signals if self._scheme.known else None
+
     def follow(self, clock: float, shape: Array, angles: Array, confidence: float) -> tuple[Smoother, list[str]]:
         """Take in this frame's fit. Returns the smoothed fit, and the types of the events that it completes."""
         elapsed, events = clock - self.seen_at, [] if self.present else ["enter"]
         if not self.identity.in_view:  # only a sure sighting brings a person back
             self.detected_at = clock
         if self.smoother is None:
-            self.smoother = Smoother(shape, angles)
+            self.smoother = Smoother(shape, angles, self._scheme.part_starts)
         self.smoother.update(shape, angles, self.side, elapsed)
         self.seen_at, self.present, self.identity.in_view = clock, True, True
+        if not self._scheme.known:
+            return self.smoother, events
 
         yaw, pitch, _ = self.smoother.angles.tolist()
-        opening, width, lips, height = (span + 1e-6 for span in spans(shape, _SPANS).tolist())
+        opening, width, lips, height = (span + 1e-6 for span in spans(self._scheme.ibug(shape), _SPANS).tolist())
         trusted = confidence > _TRUSTED
         self.behaviour.watch_face(
             clock, elapsed, yaw, pitch, opening / width, lips / height if trusted else None, height

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from mien.geometry import Array
-from mien.results import Age, Expression, Gender, Pose
+from mien.results import Age, Expression, Label, Pose
 
 GENDERS = "female", "male"
 EXPRESSIONS = "neutral", "smile", "surprise", "sadness", "anger"
@@ -33,14 +33,14 @@ class Bands:
         return band, max(above[band] - above[band + 1], 0.0)
 
 
-def read_gender(logits: Sequence[float]) -> Gender:
+def read_label(classes: Sequence[str], logits: Sequence[float]) -> Label:
     scores = _softmax(logits)
-    return Gender(GENDERS[scores.index(max(scores))], max(scores))
+    return Label(classes[scores.index(max(scores))], max(scores))
 
 
-def read_expression(logits: Sequence[float]) -> Expression:
+def read_expression(classes: Sequence[str], logits: Sequence[float]) -> Expression:
     scores = _softmax(logits)
-    return Expression(EXPRESSIONS[scores.index(max(scores))], max(scores), dict(zip(EXPRESSIONS, scores, strict=True)))
+    return Expression(classes[scores.index(max(scores))], max(scores), dict(zip(classes, scores, strict=True)))
 
 
 def read_age(bands: Bands, decision: Sequence[float]) -> Age:

@@ -21,6 +21,7 @@ def analyze(
     save: Annotated[
         Path | None, Option(help="A folder for annotated pictures and videos, summaries and timelines.")
     ] = None,
+    view: Annotated[str, Option(help="How saved faces are drawn: overlay, synthesis or avatar.")] = "overlay",
     fields: Annotated[str | None, Option(help="Comma-separated parts of a face to return.")] = None,
     max_faces: Annotated[int | None, Option(help="[default: 64]")] = None,
     min_face: Annotated[float | None, Option(help="The narrowest face to look for, in pixels.")] = None,
@@ -37,7 +38,9 @@ def analyze(
     from mien.cli.files.job import Job
     from mien.cli.files.sources import expand
     from mien.cli.files.tables import CsvTable, JsonLines
+    from mien.options import VIEWS, choice, parse
 
+    parse({"view": view}, {"view": choice(*VIEWS)})
     files = expand(sources)
     analyzer = Analyzer(model, device, disable)
     given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
@@ -46,6 +49,6 @@ def analyze(
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the saved files, as on Ctrl-C
     table = CsvTable(sys.stdout, analyzer, options) if format == Format.csv else JsonLines(sys.stdout)
-    job = Job(analyzer, options, table, save)
+    job = Job(analyzer, options, table, save, view)
     job.run(files)
     raise Exit(1 if job.failed else 0)

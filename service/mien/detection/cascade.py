@@ -36,7 +36,8 @@ def eye_centres(shapes: Array) -> Array:
 class CascadeDetector:
     def __init__(self, bundle: Bundle) -> None:
         self._heads, self._eyes = (Cascade(**bundle.arrays(name)) for name in (HEADS, EYES))
-        self._align = Aligner(eye_centres(bundle.arrays("template")["points"]))
+        template = bundle.arrays("template")
+        self._align = Aligner(eye_centres(template["to_ibug"] @ template["points"]))
 
     def detect(self, picture: Pyramid, min_face: float) -> Array:
         """(n, 6) rows of x, y, width, height, score and clockwise roll in radians, strongest first.
@@ -50,6 +51,13 @@ class CascadeDetector:
                 face[2:4] = HEAD_SPAN * frame_side(frame)
                 face[:2], face[5] = frame[:, 2] - face[2:4] / 2, np.radians(frame_degrees(frame))
         return faces
+
+    def parts(self, width: int, height: int, min_face: float) -> list[float]:
+        """Its scan is not divided."""
+        return [min_face]
+
+    def run(self, picture: Pyramid, parts: list[float], least_logit: float, /) -> Array:
+        return self.detect(picture, parts[0])
 
     def heads(self, picture: Pyramid, min_face: float) -> Array:
         """(n, 5) rows of x, y, width, height and score, strongest first. A score is the margin over the last stage."""

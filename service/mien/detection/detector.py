@@ -1,7 +1,7 @@
 """Finds boxes that may hold a face. It is generous: the fit has the last word."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -17,7 +17,7 @@ _LEAST_LOGIT = -1.5
 # In the network's pixels: it finds faces from this width, and up to seven times this.
 _NARROWEST = 16
 _SCALE_STEP = 4
-_STRIP_OVERLAP = 64
+_STRIP_OVERLAP, _PART_WIDTH = 64, 224
 _MOST_SCANNED_PIXELS = 50_000_000
 
 
@@ -28,6 +28,16 @@ class Scan(NamedTuple):
     left: int
     right: int
     least_size: float
+
+
+class Scanner(Protocol):
+    """Either detector. A stream spreads the work over its frames, by running a few of the parts on each."""
+
+    def detect(self, picture: Pyramid, min_face: float) -> Array: ...
+
+    def parts(self, width: int, height: int, min_face: float) -> list[Any]: ...
+
+    def run(self, picture: Pyramid, parts: list[Any], least_logit: float, /) -> Array: ...
 
 
 def default_min_face(width: int, height: int) -> float:
@@ -60,6 +70,9 @@ class Detector:
         """(n, 6) detections, as in `mien.kernels.boxes`, strongest first."""
         # Strips bound the network's memory on very large pictures.
         return self.run(picture, plan_scans(picture.width, picture.height, min_face, 1024), least_logit)
+
+    def parts(self, width: int, height: int, min_face: float) -> list[Scan]:
+        return plan_scans(width, height, min_face, _PART_WIDTH)
 
     def run(self, picture: Pyramid, scans: list[Scan], least_logit: float = _LEAST_LOGIT) -> Array:
         views = {scale: picture.scaled(scale) for scale in {scan.scale for scan in scans}}

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from mien.geometry import Array, bounding_boxes
-from mien.landmarks import CLOSED_LINES, MIRRORED, OPEN_LINES
+from mien.landmarks import CLOSED_LINES, OPEN_LINES
 from mien.results import Face
 
 _Colour = tuple[int, int, int]
@@ -17,7 +17,7 @@ _FRACTION_BITS = 4
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
-def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None) -> Array:
+def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None, ibug: bool = True) -> Array:
     """A copy of the picture with boxes, landmarks and labels, and with the mesh if its triangles are given."""
     canvas = rgb.copy()
     for index, face in enumerate(faces):
@@ -28,12 +28,14 @@ def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None) ->
         colour, thickness = _COLOURS[(face.track or index) % len(_COLOURS)], max(width // 160, 1)
         cv2.rectangle(canvas, (x, y, width, height), colour, thickness)
         if face.landmarks is not None:
-            _draw_shape(canvas, face.landmarks, triangles, colour, thickness)
+            _draw_shape(canvas, face.landmarks, triangles, ibug, colour, thickness)
         _write(canvas, _caption(face), x, y + height + thickness, max(width / 330, 0.36), colour)
     return canvas
 
 
-def _draw_shape(canvas: Array, shape: Array, triangles: Array | None, colour: _Colour, thickness: int) -> None:
+def _draw_shape(
+    canvas: Array, shape: Array, triangles: Array | None, ibug: bool, colour: _Colour, thickness: int
+) -> None:
     points = np.round(shape * 2**_FRACTION_BITS).astype(np.int32)
 
     def stroke(lines: Iterable[Any], closed: bool, colour: Sequence[float], thickness: int) -> None:
@@ -41,7 +43,7 @@ def _draw_shape(canvas: Array, shape: Array, triangles: Array | None, colour: _C
 
     if triangles is not None:
         stroke(triangles, True, [0.6 * level for level in colour], max(thickness // 2, 1))
-    if len(shape) == len(MIRRORED):
+    if ibug:
         stroke(OPEN_LINES, False, colour, thickness)
         stroke(CLOSED_LINES, True, colour, thickness)
     else:  # which points of another scheme are neighbours is unknown, so each is a dot
@@ -52,7 +54,8 @@ def _caption(face: Face) -> list[str]:
     who = [face.track and f"#{face.track}", face.gender and face.gender.label, face.age and f"{face.age.years:.0f}"]
     how = [face.expression and face.expression.label, face.pose and face.pose.label]
     doing = [face.signals.talking and "talking", not face.signals.eyes_open and "eyes shut"] if face.signals else []
-    return [line for words in (who, how, doing) if (line := " ".join(str(word) for word in words if word))]
+    own = [f"{name}: {label.label}" for name, label in (face.labels or {}).items()]
+    return [line for words in (who, how, own, doing) if (line := " ".join(str(word) for word in words if word))]
 
 
 def _write(canvas: Array, lines: list[str], x: int, y: int, scale: float, colour: _Colour) -> None:

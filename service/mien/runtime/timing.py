@@ -10,6 +10,7 @@ import orjson
 
 from mien.aam.synthesis import mean_face
 from mien.analysis.analyzer import Analyzer
+from mien.classifiers.attributes import Subjects
 from mien.detection.detector import default_min_face
 from mien.errors import BadData
 from mien.imaging.decode import load_picture, load_rgb
@@ -36,7 +37,8 @@ def time_stages(analyzer: Analyzer, encoded: bytes, repeats: int) -> dict[str, f
     starts = model.finder.verify(picture, detections, Options())
     if not result.faces:
         raise BadData("There is no face in this picture to time. Give one with a face.")
-    fits = model.fitter(picture, starts)
+    fits, attributes = model.fitter(picture, starts), model.attributes_for(Options())
+    subjects = Subjects(fits.shapes, fits.features, starts.frames, starts.turns)
 
     def timed(job: Callable[[], object], average: Callable[[list[float]], float] = median) -> float:
         job()
@@ -53,9 +55,7 @@ def time_stages(analyzer: Analyzer, encoded: bytes, repeats: int) -> dict[str, f
         "detection": timed(lambda: model.finder.detector.detect(Pyramid(picture.pixels), min_face)),
         "start shape": timed(lambda: model.finder.verify(picture, detections, Options())),
         "ridge stages, search and projection": timed(lambda: model.fitter(picture, starts)),
-        "descriptor and SVMs": timed(
-            lambda: model.classifiers.decide(model.attributes, picture, fits.features, starts.frames)
-        ),
+        "descriptor and SVMs": timed(lambda: model.classifiers.decide(attributes, picture, subjects)),
         "JSON": timed(lambda: orjson.dumps(result.to_dict())),
         "whole still, from RGB pixels": timed(lambda: analyzer.analyze(rgb)),
         "whole tracked frame": timed(lambda: stream.push(rgb), mean),  # some frames do more than others

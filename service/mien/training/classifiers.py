@@ -13,10 +13,18 @@ from mien.training.svm import Recipe, band_sigmoids, calibrate, train_classifier
 
 # The same machines without the descriptor are kept under this prefix, for `mien evaluate` to compare.
 THESIS = "thesis-"
+# Those that read the descriptor alone are kept under this one, for models with landmarks of their own.
+PORTABLE = "portable-"
 
-_POLAR, _COEFFICIENTS, _DESCRIPTOR = 136, 50, 128
-_FULL = Recipe([(_POLAR, 0.05), (_COEFFICIENTS, 0.05), (_DESCRIPTOR, 0.4)], cost=0.3, vectors=128)
-_THESIS = Recipe([(_POLAR, 0.15), (_COEFFICIENTS, 0.3)], cost=3, vectors=384)
+
+LISTED = {
+    "pose": {"name": "pose"},
+    "gender": {"name": "gender", "classes": GENDERS},
+    "age": {"name": "age"},
+    "expression": {"name": "expression", "classes": EXPRESSIONS},
+}
+
+DESCRIPTOR_LENGTH = 128
 _SMILE = EXPRESSIONS.index("smile")
 
 
@@ -25,7 +33,14 @@ def train_classifiers(
 ) -> dict[str, dict[str, Array]]:
     """The bundle's files by name."""
     machines = {"pose": pose.train(rng, train)}
-    for prefix, recipe in ("", _FULL), (THESIS, _THESIS):
+    polar = train.shapes[0].size
+    modes = train.features.shape[1] - polar - DESCRIPTOR_LENGTH
+    recipes = {
+        "": Recipe([(polar, 0.05), (modes, 0.05), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=128),
+        THESIS: Recipe([(polar, 0.15), (modes, 0.3)], cost=3, vectors=384),
+        PORTABLE: Recipe([(polar + modes, 0), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=128),
+    }
+    for prefix, recipe in recipes.items():
         gender = train_classifier(rng, recipe, *train.labelled(_gender))
         machines[prefix + "gender"] = calibrate(gender, *held_out.labelled(_gender))
         ages, years = train.labelled(lambda sample: sample.years)

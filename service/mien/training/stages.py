@@ -20,7 +20,7 @@ from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
 from mien.training.appearance import DEFAULTS, AppearanceSettings, train_appearance
 from mien.training.cascade import train_cascades
-from mien.training.classifiers import train_classifiers
+from mien.training.classifiers import LISTED, train_classifiers
 from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
 from mien.training.credits import credit
@@ -110,6 +110,7 @@ class Training:
         pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Puppeteer(self.data.heads()))
         for name, arrays in train_classifiers(rng, train, held_out, pose).items():
             self.bundle.save_arrays(name, arrays)
+        self.bundle.manifest["classifiers"] = LISTED
 
     def colour(self, rng: Generator) -> None:
         faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))

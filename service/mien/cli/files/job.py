@@ -3,6 +3,7 @@
 import os
 import sys
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -25,7 +26,10 @@ _ESCAPE = "backslashreplace"
 
 
 class Job:
-    def __init__(self, analyzer: Analyzer, options: Options, table: JsonLines | CsvTable, folder: Path | None) -> None:
+    def __init__(
+        self, analyzer: Analyzer, options: Options, table: JsonLines | CsvTable, folder: Path | None, view: str
+    ) -> None:
+        self._paint = partial(analyzer.repaint, view=view)
         self._analyzer, self._options, self._table, self._folder = analyzer, options, table, folder
         # A bar would be torn up by results that go to the same terminal.
         hidden = not sys.stderr.isatty() or sys.stdout.isatty()
@@ -56,7 +60,7 @@ class Job:
         result = self._analyzer.run(encoded, self._options)
         self._table.write(name, result.to_dict())
         if self._folder:
-            save_annotated(self._folder, name, load_rgb(encoded), result.faces)
+            save_annotated(self._folder, name, self._paint(load_rgb(encoded), result.faces))
 
     def _video(self, source: Path | int, name: str) -> None:
         video = Video(source)
@@ -74,5 +78,5 @@ class Job:
                 result = stream.push(rgb, time)
                 self._table.write(name, result.to_dict())
                 if recording:
-                    recording.add(rgb, result)
+                    recording.add(self._paint(rgb, result.faces), result)
                 self._progress.advance(task)

@@ -10,18 +10,17 @@ from PIL import Image
 
 from mien.analysis.stream import Stream
 from mien.geometry import Array
-from mien.imaging.overlay import draw_faces
 from mien.imaging.timeline import Timeline
 from mien.imaging.video_writer import VideoWriter
-from mien.results import Face, FrameResult
+from mien.results import FrameResult
 
 # Leaves room for an ending in the 255 bytes that a name may have.
 _LONGEST_STEM = 200
 
 
-def save_annotated(folder: Path, name: str, rgb: Array, faces: list[Face]) -> None:
+def save_annotated(folder: Path, name: str, rgb: Array) -> None:
     (target,) = _unused_paths(folder, name, "annotated.jpg")
-    _save(target, _encoded(draw_faces(rgb, faces), "JPEG"))
+    _save(target, _encoded(rgb, "JPEG"))
 
 
 class Recording:
@@ -34,7 +33,7 @@ class Recording:
         self._writer, self._timeline, self._stream = VideoWriter(video, fps), Timeline(), stream
 
     def add(self, rgb: Array, result: FrameResult) -> None:
-        self._writer.write(result.time, draw_faces(rgb, result.faces))
+        self._writer.write(result.time, rgb)
         self._timeline.add(result)
 
     def close(self) -> None:

@@ -12,6 +12,7 @@ from mien.training.networks.bank import Mix, on_device
 from mien.training.networks.faces import Faces
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_student, infer
+from mien.training.networks.quantise import quantise
 from mien.training.networks.trait_teacher import Lessons
 from mien.training.networks.traits import OUTPUTS, Traits, imitation_loss
 
@@ -39,3 +40,5 @@ def train_descriptor(faces: Faces, traits: Traits, lessons: Lessons, schedule: S
 
     fit_student("Descriptor", network, batch_loss, schedule)
     export(network[0], torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
+    examples = traits.crops(pairs[mix()[:-_BLENDED], 0], CROP, variation.changes(sum(_REAL.values())))
+    quantise(path, examples.byte().cpu().numpy())

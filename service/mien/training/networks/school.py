@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from mien.aam.scheme import IBUG
 from mien.bundle import Bundle
 from mien.detection.detector import Detector
 from mien.training.data import Data
@@ -37,7 +38,7 @@ class School:
         faces, detector = self.faces, Detector(self.bundle.network("detector"))
         false_alarms = mine_false_alarms(detector, faces.samples, np.flatnonzero(np.isin(faces.picture_sets, SCENES)))
         train_start_shape(faces, self.marks, self.bank, false_alarms, self.schedule("start"), self._path("start"))
-        self.bundle.save_arrays("template", {"points": faces.template})
+        self.bundle.save_arrays("template", {"points": faces.template, "to_ibug": IBUG})
 
     def descriptor(self) -> None:
         train_descriptor(self.faces, self.traits, self.lessons, self.schedule("descriptor"), self._path("descriptor"))
