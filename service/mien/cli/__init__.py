@@ -6,6 +6,7 @@ from contextlib import suppress
 import typer
 
 from mien.cli.analyze import analyze
+from mien.cli.annotate import annotate
 from mien.cli.bench import bench
 from mien.cli.evaluate import evaluate
 from mien.cli.serve import serve
@@ -19,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in serve, analyze, train, evaluate, bench:
+for command in serve, analyze, train, annotate, evaluate, bench:
     app.command()(command)
 
 
@@ -31,4 +32,6 @@ def main() -> None:
             sys.stdout.close()
         sys.exit(f"mien: {error}")
     except ModuleNotFoundError as error:
-        sys.exit(f"mien: this command needs {error.name}. Install mien with its `train` extra.")
+        package = str(error.name).partition(".")[0]
+        extra = "networks" if package in ("torch", "transformers") else "train"
+        sys.exit(f"mien: this command needs {package}. Install mien with its `{extra}` extra.")

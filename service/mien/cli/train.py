@@ -4,27 +4,41 @@ from typing import Annotated
 from typer import Argument, Option
 
 from mien.cli.flags import DEFAULT_DATA, DataFolder
+from mien.errors import BadOption
 
 
 def train(
     output: Annotated[Path, Argument(help="The bundle's folder.")] = Path("build/default"),
+    images: Annotated[Path | None, Option(help="A folder of your own pictures, and any .pts files.")] = None,
+    labels: Annotated[Path | None, Option(help="Their labels, as CSV.  [default: IMAGES/labels.csv]")] = None,
+    settings: Annotated[Path | None, Option(help="Their settings, as TOML.  [default: IMAGES/settings.toml]")] = None,
     data: DataFolder = DEFAULT_DATA,
     stages: Annotated[str | None, Option(help="Comma-separated stages to run.  [default: those not yet done]")] = None,
-    seed: Annotated[int, Option(min=0)] = 0,
+    seed: Annotated[int, Option(min=0, max=2**32)] = 0,
     effort: Annotated[float, Option(min=0, help="Scales how long the networks train.")] = 1.0,
     teacher: Annotated[
         str | None, Option(help="A vision transformer's folder or hub name, for both teachers to start from.")
     ] = None,
 ) -> None:
-    """Build a model from the labelled sets. An interrupted run goes on where it stopped."""
-    from mien.bundle import Bundle
-    from mien.options import parse, several
-    from mien.training.data import Data
-    from mien.training.plan import Plan
-    from mien.training.stages import STAGES, Training
+    """Build a model from your own pictures, or the prebuilt one from its sets. An interrupted run resumes."""
+    import json
 
-    asked = parse({"stages": stages}, {"stages": several(*STAGES)}).get("stages")
-    bundle = Bundle.create(output)
-    names = asked or [name for name in STAGES if name not in bundle.manifest["parts"]]
-    Training(Data(data), bundle, Plan(seed, effort, *[teacher] * 2 if teacher else [])).run(names)
-    print(f"Trained into {output}: {', '.join(sorted(names)) or 'nothing, since every stage is done'}.")
+    from mien.options import parse, several
+    from mien.training.plan import Plan
+
+    plan = Plan(seed, effort, *[teacher] * 2 if teacher else [])
+    if images:
+        if stages or teacher or data != DEFAULT_DATA:
+            raise BadOption("--data, --stages and --teacher are for the prebuilt recipe. Leave them out with --images.")
+        from mien.training.own.training import train_own
+
+        print(json.dumps(train_own(output, images, labels, settings, plan), indent=2, ensure_ascii=False))
+    elif labels or settings:
+        raise BadOption("--labels and --settings describe your own pictures. Name their folder with --images.")
+    else:
+        from mien.training.data import Data
+        from mien.training.rebuild import rebuild
+        from mien.training.stages import STAGES
+
+        asked = parse({"stages": stages}, {"stages": several(*STAGES)}).get("stages", ())
+        print(rebuild(output, Data(data), plan, asked))

@@ -1,5 +1,9 @@
 """Calibrates `confidence`: the probability that a fit is of a face, and sits on it."""
 
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
 import numpy as np
 from numpy.random import Generator
 
@@ -11,15 +15,23 @@ from mien.imaging.pyramid import Pyramid
 from mien.kernels.svm import Svm
 from mien.landmarks import landmark_error
 from mien.training.augment import log_uniform, pick
-from mien.training.data import Data
+from mien.training.data import Data, Sample
 from mien.training.located import locate
-from mien.training.portraits import load_portraits
+from mien.training.portraits import Portrait, load_portraits
 from mien.training.progress import progress
 from mien.training.svm import linear_probability
 from mien.training.views import spoil, start_near
 
 # In percent of the eye distance.
 GOOD_FIT = 8
+
+Scene = Sample | Portrait
+
+
+class Trial(NamedTuple):
+    picture: Pyramid
+    starts: Starts
+    truth: Array | None = None
 
 
 def random_box(rng: Generator, picture: Pyramid) -> Array:
@@ -28,23 +40,31 @@ def random_box(rng: Generator, picture: Pyramid) -> Array:
 
 
 def train_confidence(rng: Generator, data: Data, finder: Finder, fitter: Fitter) -> Svm:
-    rows, good = [], []
+    # The 68 points cannot sit on a face of which half is hidden.
+    profiles = [sample for sample in data.load("train", "london") if "profile" in sample.face["view"]]
+    trials = chain(
+        try_starts(rng, finder, load_portraits(data, "validation"), data.load("train", "empty")),
+        (Trial(sample.picture, starts) for sample, starts in locate(finder, profiles[::2])),
+    )
+    return linear_probability(*judge(fitter, trials, landmark_error))
 
-    def add(picture: Pyramid, starts: Starts, truth: Array | None = None) -> None:
-        fits = fitter(picture, starts)
-        rows.append(evidence(starts, fits)[0])
-        good.append(truth is not None and landmark_error(fits.shapes[0], truth) <= GOOD_FIT)
 
-    portraits, scenes = load_portraits(data, "validation"), data.load("train", "empty")
+def try_starts(rng: Generator, finder: Finder, portraits: list[Portrait], scenes: Sequence[Scene]) -> Iterator[Trial]:
+    """On faces that are new to the fit, more and more spoiled; and on scenes that hold none."""
     for strength in progress([0, 0, 0.5, 0.5, 1, 1, 2, 3], "Weighing fits"):
         for portrait in portraits:
             seen = spoil(rng, finder.start, portrait, portraits, strength) if strength else portrait
-            add(seen.picture, start_near(rng, finder.start, seen), seen.shape)
+            yield Trial(seen.picture, start_near(rng, finder.start, seen), seen.shape)
     for _ in range(len(portraits)):
         picture = pick(rng, scenes).picture
-        add(picture, finder.in_box(picture, random_box(rng, picture)[None]))
-    # The 68 points cannot sit on a face of which half is hidden.
-    profiles = [sample for sample in data.load("train", "london") if "profile" in sample.face["view"]]
-    for sample, starts in locate(finder, profiles[::2]):
-        add(sample.picture, starts)
-    return linear_probability(np.array(rows), np.array(good))
+        yield Trial(picture, finder.in_box(picture, random_box(rng, picture)[None]))
+
+
+def judge(fitter: Fitter, trials: Iterable[Trial], error: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+    """Each fit's evidence, and whether it is good."""
+    rows, good = [], []
+    for picture, starts, truth in trials:
+        fits = fitter(picture, starts)
+        rows.append(evidence(starts, fits)[0])
+        good.append(truth is not None and error(fits.shapes[0], truth) <= GOOD_FIT)
+    return np.array(rows), np.array(good)

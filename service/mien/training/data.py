@@ -92,7 +92,8 @@ class Data:
 
     def _existing(self, name: str) -> Path:
         if not (self.folder / name).is_file():
-            raise BadData(f"{self.folder} has no {name}. Point --data at the folder of labelled sets.")
+            remedy = "Point --data at the folder of labelled sets, or train on your own pictures with --images"
+            raise BadData(f"{self.folder} has no {name}. {remedy}.")
         return self.folder / name
 
 

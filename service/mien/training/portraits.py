@@ -23,8 +23,8 @@ class Portrait(NamedTuple):
     picture: Pyramid
     shape: Array
 
-    def mirrored(self) -> "Portrait":
-        shape = self.shape[MIRRORED] * np.array([-1, 1]) + np.array([self.picture.width - 1, 0])
+    def mirrored(self, order: Array = MIRRORED) -> "Portrait":
+        shape = self.shape[order] * np.array([-1, 1]) + np.array([self.picture.width - 1, 0])
         return Portrait(Pyramid(self.picture.pixels[:, ::-1].copy()), shape.astype(np.float32))
 
 

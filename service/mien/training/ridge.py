@@ -21,22 +21,31 @@ _BORROWED_ERROR = 0.7
 _OUTLIER = 2.5
 
 
+def spread_points(template: Array) -> Array:
+    """For any scheme: as many landmarks as are looked round in iBUG's, each the furthest from those before it."""
+    apart, chosen = np.linalg.norm(template[:, None] - template, axis=2), [0]
+    while len(chosen) < min(len(_POINTS), len(template)):
+        chosen.append(int(apart[chosen].min(0).argmax()))
+    return np.sort(chosen)
+
+
 def histograms(patches: Array, shapes: Array, points: Array, spacing: float) -> Array:
     pairs = progress(list(zip(patches, shapes, strict=True)), "Gradient histograms")
     return np.stack([point_features(orientation_maps(patch), shape, points, spacing) for patch, shape in pairs])
 
 
-def train_ridge(rng: Generator, views: Views) -> Ridge:
+def train_ridge(rng: Generator, views: Views, points: Array = _POINTS) -> Ridge:
+    """`points` are the landmarks to look round."""
     errors = views.starts - views.truths
     shapes = views.starts + _BORROWED_ERROR * rng.permutation(errors * _inlier_weights(errors) ** 2)
     stages = []
     for spacing in _SPACINGS:
-        features = histograms(views.patches, shapes, _POINTS, spacing)
+        features = histograms(views.patches, shapes, points, spacing)
         weights, offsets, moves = _reduced_rank_ridge(features, views.truths - shapes)
         shapes = shapes + features @ weights.T @ moves + offsets
         stages.append((weights, offsets, moves))
     weights, offsets, moves = (np.stack(part).astype(np.float32) for part in zip(*stages, strict=True))
-    return Ridge(_POINTS, np.array(_SPACINGS, np.float32), weights.astype(np.int8), offsets, moves)
+    return Ridge(points, np.array(_SPACINGS, np.float32), weights.astype(np.int8), offsets, moves)
 
 
 def _inlier_weights(errors: Array) -> Array:

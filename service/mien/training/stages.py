@@ -1,9 +1,9 @@
 """Builds a whole bundle, one stage after another. The manifest records which are done, so a run can be resumed."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -42,8 +42,6 @@ from mien.training.views import make_views
 if TYPE_CHECKING:
     from mien.training.networks.school import School
 
-_CHECKPOINTS = ".checkpoints"
-
 
 @dataclass
 class Training:
@@ -51,6 +49,7 @@ class Training:
 
     data: Data
     bundle: Bundle
+    checkpoints: Path
     plan: Plan
     settings: AppearanceSettings = DEFAULTS
 
@@ -64,7 +63,6 @@ class Training:
                 self.bundle.manifest["parts"][name] = {"seed": self.plan.seed, **steps, "data": data}
                 self.bundle.manifest.pop("accuracy", None)
                 self.bundle.save_manifest()
-        shutil.rmtree(self.bundle.folder / _CHECKPOINTS, ignore_errors=True)
 
     def detector(self, rng: Generator) -> None:
         self._school.detector()
@@ -110,7 +108,7 @@ class Training:
         pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Puppeteer(self.data.heads()))
         for name, arrays in train_classifiers(rng, train, held_out, pose).items():
             self.bundle.save_arrays(name, arrays)
-        self.bundle.manifest["classifiers"] = LISTED
+        self.bundle.manifest["classifiers"] |= LISTED
 
     def colour(self, rng: Generator) -> None:
         faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))
@@ -138,8 +136,7 @@ class Training:
     def _school(self) -> "School":
         from mien.training.networks.school import School
 
-        (checkpoints := self.bundle.folder / _CHECKPOINTS).mkdir(exist_ok=True)
-        return School(self.data, self.bundle, checkpoints, self.plan)
+        return School(self.data, self.bundle, self.checkpoints, self.plan)
 
 
 class Stage(NamedTuple):

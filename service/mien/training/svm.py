@@ -26,7 +26,7 @@ def train_classifier(rng: Generator, recipe: Recipe, features: Array, classes: A
     """One machine per class against the rest; a single one for two classes."""
     svm, mapped, whitening = _kernel_map(rng, recipe, features)
     machine = LinearSVC(C=recipe.cost, dual=False, intercept_scaling=3, tol=1e-3).fit(mapped, classes)
-    return _with_outputs(svm, machine.coef_ @ whitening, machine.intercept_)
+    return with_outputs(svm, machine.coef_ @ whitening, machine.intercept_)
 
 
 def train_regressor(rng: Generator, recipe: Recipe, features: Array, values: Array, margin: float) -> Svm:
@@ -38,7 +38,7 @@ def train_regressor(rng: Generator, recipe: Recipe, features: Array, values: Arr
         for column in (values - middles).T
     ]
     weights, bias = np.stack([m.coef_ for m in machines]), np.concatenate([m.intercept_ for m in machines])
-    return _with_outputs(svm, weights @ whitening, bias + middles)
+    return with_outputs(svm, weights @ whitening, bias + middles)
 
 
 def calibrate(svm: Svm, features: Array, classes: Array) -> Svm:
@@ -47,7 +47,7 @@ def calibrate(svm: Svm, features: Array, classes: Array) -> Svm:
     slopes, offsets = platt.coef_, platt.intercept_
     if len(slopes) == 1:
         slopes, offsets = np.vstack([0 * slopes, slopes]), np.append(0, offsets)
-    return _with_outputs(svm, slopes @ svm.weights, slopes @ svm.bias + offsets)
+    return with_outputs(svm, slopes @ svm.weights, slopes @ svm.bias + offsets)
 
 
 def band_sigmoids(estimates: Array, truths: Array, edges: Sequence[float]) -> Array:
@@ -56,11 +56,18 @@ def band_sigmoids(estimates: Array, truths: Array, edges: Sequence[float]) -> Ar
     return np.array([(platt.coef_.item(), platt.intercept_.item()) for platt in platts])
 
 
+def linear_machine(weights: Array) -> Svm:
+    """One that multiplies the leading features by (outputs, features) weights. Its one support vector has no say."""
+    zeros = np.zeros(weights.shape[1], np.float32)
+    svm = Svm(zeros, zeros + 1, zeros[None], zeros, zeros)
+    return with_outputs(svm, np.pad(weights, ((0, 0), (0, 1))), np.zeros(len(weights)))
+
+
 def linear_probability(features: Array, truths: Array) -> Svm:
     """A logistic regression, as a machine with no support vectors."""
-    mean, gain = features.mean(0), 1 / features.std(0)
+    mean, gain = features.mean(0), 1 / np.where(features.std(0) > 0, features.std(0), 1)
     logistic = LogisticRegression().fit((features - mean) * gain, truths)
-    return _with_outputs(Svm(mean, gain, features[:0], mean, mean), logistic.coef_, logistic.intercept_)
+    return with_outputs(Svm(mean, gain, features[:0], mean, mean), logistic.coef_, logistic.intercept_)
 
 
 def _kernel_map(rng: Generator, recipe: Recipe, features: Array) -> tuple[Svm, Array, Array]:
@@ -78,5 +85,5 @@ def _kernel_map(rng: Generator, recipe: Recipe, features: Array) -> tuple[Svm, A
     return svm, expand(svm, features) @ whitening, whitening
 
 
-def _with_outputs(svm: Svm, weights: Array, bias: Array) -> Svm:
+def with_outputs(svm: Svm, weights: Array, bias: Array) -> Svm:
     return svm._replace(weights=np.ascontiguousarray(weights, np.float32), bias=bias.astype(np.float32))

@@ -1,6 +1,7 @@
 """The descriptor network. It learns the trait teacher's answers through a head, which the SVMs then replace."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -13,17 +14,18 @@ from mien.training.networks.faces import Faces
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_student, infer
 from mien.training.networks.quantise import quantise
-from mien.training.networks.trait_teacher import Lessons
 from mien.training.networks.traits import OUTPUTS, Traits, imitation_loss
+
+if TYPE_CHECKING:
+    from mien.training.networks.trait_teacher import Lessons
 
 _FEATURES = 128
 _REAL = {("fairface",): 260, ("ferplus",): 130, ("genki", "london", "300w", "wflw", "wider"): 90}
 _BLENDED = 544
 
 
-def train_descriptor(faces: Faces, traits: Traits, lessons: Lessons, schedule: Schedule, path: Path) -> None:
-    network = nn.Sequential(CropEncoder((16, 32, 64, 128), _FEATURES))
-    network.add_module("head", nn.Linear(_FEATURES, sum(OUTPUTS)))
+def train_descriptor(faces: Faces, traits: Traits, lessons: "Lessons", schedule: Schedule, path: Path) -> None:
+    network = with_head(sum(OUTPUTS))
     blended, sets = lessons.weights.any(1), faces.sets[lessons.pairs[:, 0]]
     real = [(np.flatnonzero(np.isin(sets, names) & ~blended), count) for names, count in _REAL.items()]
     mix = Mix([*real, (np.flatnonzero(blended), _BLENDED)])
@@ -39,6 +41,18 @@ def train_descriptor(faces: Faces, traits: Traits, lessons: Lessons, schedule: S
         return imitation_loss(outputs, taught[drawn]) + 0.2 * labelled
 
     fit_student("Descriptor", network, batch_loss, schedule)
+    save_descriptor(
+        network, traits.crops(pairs[mix()[:-_BLENDED], 0], CROP, variation.changes(sum(_REAL.values()))), path
+    )
+
+
+def with_head(outputs: int) -> nn.Sequential:
+    network = nn.Sequential(CropEncoder((16, 32, 64, 128), _FEATURES))
+    network.add_module("head", nn.Linear(_FEATURES, outputs))
+    return network
+
+
+def save_descriptor(network: nn.Sequential, examples: Tensor, path: Path) -> None:
+    """Without its head, and in bytes that span what the example crops need."""
     export(network[0], torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
-    examples = traits.crops(pairs[mix()[:-_BLENDED], 0], CROP, variation.changes(sum(_REAL.values())))
     quantise(path, examples.byte().cpu().numpy())

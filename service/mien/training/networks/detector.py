@@ -1,6 +1,8 @@
 """The face detector: for each cell of two grids, a score and the frame that the start network should look through."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -17,13 +19,22 @@ from mien.training.networks.layers import Stage, convolution, separable
 from mien.training.networks.loop import Schedule, export, fit_student, infer
 
 _CROP = 128
-# Crops round a face of each set, and crops from anywhere in a scene.
-_ROUND_FACES = {("wider",): 260, LANDMARKED: 32, ("genki",): 16, ("london", "pointing04"): 20, ("fairface",): 48}
-_ANYWHERE = {"wider": 116, "empty": 20}
-_WHOLLY_LABELLED = *SCENES, "london", "pointing04"
 # The face sizes, in the network's pixels, that each grid answers for.
 _SIZES = (12, 40), (30, 120)
 _MOST_IN_SCENE, _MOST_IN_CROP = 256, 24
+
+
+class Batch(NamedTuple):
+    round_faces: Mapping[tuple[str, ...], int]  # so many crops round a face of these sets
+    anywhere: Mapping[str, int]  # and from anywhere in their pictures
+    wholly_labelled: tuple[str, ...]  # the sets in which all else is background
+
+
+_BATCH = Batch(
+    {("wider",): 260, LANDMARKED: 32, ("genki",): 16, ("london", "pointing04"): 20, ("fairface",): 48},
+    {"wider": 116, "empty": 20},
+    (*SCENES, "london", "pointing04"),
+)
 
 
 class DetectorNetwork(nn.Module):
@@ -60,21 +71,21 @@ class DetectorNetwork(nn.Module):
 class Scenes:
     """Draws training crops with the faces in them."""
 
-    def __init__(self, faces: Faces, marks: Marks, bank: Bank) -> None:
+    def __init__(self, faces: Faces, marks: Marks, bank: Bank, batch: Batch) -> None:
         frames, self._bank = faces.frames(marks), bank
         sizes = FACE_SHARE * frame_side(frames)
         large = np.flatnonzero(faces.boxes[:, 2] >= 10)
         self._round_faces = Mix(
             (faces.favouring_turns(np.intersect1d(faces.of(*sets), large), marks), count)
-            for sets, count in _ROUND_FACES.items()
+            for sets, count in batch.round_faces.items()
         )
-        self._anywhere = Mix((np.flatnonzero(faces.picture_sets == name), n) for name, n in _ANYWHERE.items())
+        self._anywhere = Mix((np.flatnonzero(faces.picture_sets == name), n) for name, n in batch.anywhere.items())
         self._frames, self._sizes, self._owners = on_device(frames), on_device(sizes), on_device(faces.owners)
         self._clear, self._aligned = on_device(faces.clear), on_device(np.isfinite(marks.doubts))
         self._firsts = on_device(np.searchsorted(faces.owners, np.arange(len(faces.samples) + 1)))
         self._largest_first = on_device(np.lexsort([-sizes, faces.owners]))
         self._extents = on_device(np.array([sample.picture.pixels.shape[::-1] for sample in faces.samples], float))
-        self._wholly_labelled = on_device(np.isin(faces.picture_sets, _WHOLLY_LABELLED))
+        self._wholly_labelled = on_device(np.isin(faces.picture_sets, batch.wholly_labelled))
 
     def draw(self) -> tuple[Tensor, Tensor, Tensor]:
         """Crops; `_faces_in` each; and whether the rest of each is known to be background."""
@@ -133,8 +144,10 @@ def _grid_loss(grid: Tensor, faces: Tensor, background: Tensor, stride: int, sma
     return focal + 0.15 * (owner * misses).sum()
 
 
-def train_detector(faces: Faces, marks: Marks, bank: Bank, schedule: Schedule, path: Path) -> None:
-    network, scenes = DetectorNetwork(), Scenes(faces, marks, bank)
+def train_detector(
+    faces: Faces, marks: Marks, bank: Bank, schedule: Schedule, path: Path, batch: Batch = _BATCH
+) -> None:
+    network, scenes = DetectorNetwork(), Scenes(faces, marks, bank, batch)
 
     def batch_loss() -> Tensor:
         crops, in_view, background = scenes.draw()

@@ -6,17 +6,19 @@ import numpy as np
 from joblib import Parallel, delayed
 from numpy.random import Generator
 
+from mien.aam.scheme import IBUG, Scheme
 from mien.analysis.finder import TIGHT_CROP_BOX
 from mien.geometry import Aligner, Array
 from mien.imaging.decode import load_picture
 from mien.kernels.boxes import box_frames, face_boxes
+from mien.landmarks import MIRRORED
 from mien.training.data import Data, Sample
 from mien.training.portraits import load_portraits, make_puppets, make_template
 
 LANDMARKED = "300w", "wflw"
 SCENES = "wider", "empty"
 SETS = *LANDMARKED, *SCENES, "fairface", "ferplus", "genki", "london", "pointing04"
-PUPPETS = "puppets"
+PUPPETS, OWN = "puppets", "own"
 
 _STEEPEST_PITCH = 60
 # Where a portrait's face is first looked for, as shares of its sides.
@@ -32,22 +34,9 @@ class Marks(NamedTuple):
 
 
 class Faces:
-    def __init__(self, data: Data, rng: Generator) -> None:
-        portraits = load_portraits(data, "train")
-        puppets = make_puppets(rng, data, portraits, copies=2)
-        samples = [
-            sample
-            for sample in data.load("train", *SETS)
-            if not sample.faces or abs(sample.face.get("pitch", 0)) <= _STEEPEST_PITCH
-        ]
-        decoded = Parallel(-1, batch_size=64)(delayed(load_picture)(sample.encoded) for sample in samples)
-        for sample, picture in zip(samples, decoded, strict=True):
-            sample.picture = picture
-        for picture, shape in puppets:
-            samples.append(Sample(f"{PUPPETS}/", b"", [{"landmarks": shape}]))
-            samples[-1].picture = picture
-
-        self.samples, self.template = samples, make_template(portraits)
+    def __init__(self, samples: list[Sample], template: Array, to_ibug: Array, mirror: Array | None) -> None:
+        """`mirror` is the point that takes each one's place in a mirrored picture, if the scheme is symmetric."""
+        self.samples, self.template, self.mirror = samples, template, mirror
         self.align = Aligner(self.template)
         self.picture_sets = np.array([sample.set for sample in samples])
         self.owners = np.repeat(np.arange(len(samples)), [len(sample.faces) for sample in samples])
@@ -55,8 +44,8 @@ class Faces:
         self.clear = np.concatenate([sample.clear for sample in samples])
         self.boxes = np.concatenate([_boxes(sample) for sample in samples], dtype=np.float32)
         self.boxes[:, 2:] = self.boxes[:, 2:].clip(1)
-        self.box_frames = box_frames(self.boxes, face_boxes(self.template[None])[0])
-        self.landmarked = self.of(*LANDMARKED, PUPPETS)
+        self.box_frames = box_frames(self.boxes, Scheme(template, to_ibug).boxes(template[None])[0])
+        self.landmarked = self.of(*LANDMARKED, PUPPETS, OWN)
         self.landmarks = np.stack([self.sample(face).landmarks for face in self.landmarked])
 
     def of(self, *sets: str) -> Array:
@@ -76,9 +65,26 @@ class Faces:
         return np.repeat(faces, 1 + (turns > 35) + (turns > 55))
 
 
+def load_faces(data: Data, rng: Generator) -> Faces:
+    portraits = load_portraits(data, "train")
+    puppets = make_puppets(rng, data, portraits, copies=2)
+    samples = [
+        sample
+        for sample in data.load("train", *SETS)
+        if not sample.faces or abs(sample.face.get("pitch", 0)) <= _STEEPEST_PITCH
+    ]
+    decoded = Parallel(-1, batch_size=64)(delayed(load_picture)(sample.encoded) for sample in samples)
+    for sample, picture in zip(samples, decoded, strict=True):
+        sample.picture = picture
+    for picture, shape in puppets:
+        samples.append(Sample(f"{PUPPETS}/", b"", [{"landmarks": shape}]))
+        samples[-1].picture = picture
+    return Faces(samples, make_template(portraits), IBUG, MIRRORED)
+
+
 def _boxes(sample: Sample) -> Array:
     if sample.set in (*LANDMARKED, PUPPETS):
         return face_boxes(sample.landmarks[None])
-    if sample.set in (*SCENES, "pointing04"):
+    if sample.set in (*SCENES, "pointing04", OWN):
         return sample.boxes
     return (TIGHT_CROP_BOX if sample.is_crop else _PORTRAIT_BOX) * np.tile(sample.picture.pixels.shape[::-1], 2)

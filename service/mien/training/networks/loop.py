@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
 from mien.training.networks.bank import DEVICE
+from mien.training.plan import Plan
 from mien.training.progress import console, progress
 
 ON_GPU = DEVICE.type == "cuda"
@@ -28,6 +29,11 @@ class Schedule:
     def part(self, name: str, share: float) -> "Schedule":
         steps = max(round(share * self.steps), 1)
         return Schedule(steps, self.seed, self.checkpoint.with_stem(f"{self.checkpoint.stem}-{name}"))
+
+
+def begin(plan: Plan, network: str, checkpoints: Path) -> Schedule:
+    torch.manual_seed(plan.seed)  # for the first weights
+    return Schedule(plan.steps(network), plan.seed, checkpoints / f"{network}.pt")
 
 
 class Muon(Optimizer):

@@ -5,7 +5,6 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from mien.aam.scheme import IBUG
 from mien.bundle import Bundle
@@ -15,8 +14,8 @@ from mien.training.false_alarms import mine_false_alarms
 from mien.training.networks.bank import Bank
 from mien.training.networks.descriptor import train_descriptor
 from mien.training.networks.detector import train_detector
-from mien.training.networks.faces import SCENES, Faces, Marks
-from mien.training.networks.loop import Schedule
+from mien.training.networks.faces import SCENES, Faces, Marks, load_faces
+from mien.training.networks.loop import Schedule, begin
 from mien.training.networks.shape_teacher import Course
 from mien.training.networks.start_shape import train_start_shape
 from mien.training.networks.trait_teacher import Lessons, give_lessons, plan_lessons, train_trait_teacher
@@ -45,7 +44,7 @@ class School:
 
     @cached_property
     def faces(self) -> Faces:
-        return Faces(self.data, np.random.default_rng(self.plan.seed))
+        return load_faces(self.data, np.random.default_rng(self.plan.seed))
 
     @cached_property
     def bank(self) -> Bank:
@@ -72,8 +71,7 @@ class School:
         return Lessons(**np.load(path))
 
     def schedule(self, name: str) -> Schedule:
-        torch.manual_seed(self.plan.seed)  # for the first weights
-        return Schedule(self.plan.steps(name), self.plan.seed, self.checkpoints / f"{name}.pt")
+        return begin(self.plan, name, self.checkpoints)
 
     def _path(self, name: str) -> Path:
         return self.bundle.folder / f"{name}.onnx"

@@ -1,5 +1,6 @@
 """The start-shape network: landmarks, angles, whether there is a face at all, and its own expected error."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,7 @@ _BATCH = {
     "london": 20,
     "pointing04": 30,
 }
-_FACES, _BACKGROUND = sum(_BATCH.values()), 184
+_BACKGROUND = 184
 _LEAST_WIDTH = 14
 
 
@@ -45,34 +46,45 @@ class StartNetwork(nn.Module):
 
 
 def train_start_shape(
-    faces: Faces, marks: Marks, bank: Bank, false_alarms: tuple[Array, Array], schedule: Schedule, path: Path
+    faces: Faces,
+    marks: Marks,
+    bank: Bank,
+    false_alarms: tuple[Array, Array],
+    schedule: Schedule,
+    path: Path,
+    batch: Mapping[str, int] = _BATCH,
+    background: int = _BACKGROUND,
 ) -> None:
-    """`false_alarms` are pictures, and frames in them that hold no face."""
+    """`false_alarms` are pictures, and frames in them that hold no face. A batch has `background` of those."""
+    real = sum(batch.values())
+    mirror = on_device(np.arange(len(faces.template)) if faces.mirror is None else faces.mirror)
     network, face_frames = StartNetwork(faces.template), faces.frames(marks)
     large = np.flatnonzero(faces.boxes[:, 2] >= _LEAST_WIDTH)
-    groups = [(faces.favouring_turns(np.intersect1d(faces.of(name), large), marks), n) for name, n in _BATCH.items()]
-    mix = Mix([*groups, (len(face_frames) + np.arange(len(false_alarms[0])), _BACKGROUND)])
+    groups = [(faces.favouring_turns(np.intersect1d(faces.of(name), large), marks), n) for name, n in batch.items()]
+    mix = Mix([*groups, (len(face_frames) + np.arange(len(false_alarms[0])), background)])
     owners, aligned = (
         on_device(np.concatenate(both)) for both in zip((faces.owners, face_frames), false_alarms, strict=True)
     )
     shapes, angles, doubts = map(on_device, marks)
-    is_face = on_device(np.arange(_FACES + _BACKGROUND) < _FACES).float()
+    is_face = on_device(np.arange(real + background) < real).float()
 
     def batch_loss() -> Tensor:
         drawn = mix()
-        count, face = len(drawn), drawn[:_FACES]
+        count, face = len(drawn), drawn[:real]
         # Most frames come from the detector or an earlier answer; some from a rough box.
         frames = variation.vary(aligned[drawn], 1.1 + 1.9 * variation.chance(0.25, count))
+        frames = variation.unmirrored(frames) if faces.mirror is None else frames
         window = variation.tight_windows(count, 0.1)
         crops = bank.crops(owners[drawn], frames, CROP, variation.chance(0.1, count), window)
-        covers = crops[-_BACKGROUND:].repeat(count // _BACKGROUND + 1, 1, 1)[:count]
+        covers = crops[-background:].repeat(count // background + 1, 1, 1)[:count]
         output = infer(network, variation.degrade(variation.occlude(crops, covers, 0.25), 0.8))
 
-        points, frames, doubt = output[:_FACES, 4:].view(_FACES, -1, 2), frames[:_FACES], doubts[face].clamp(max=0.1)
-        errors = ((points - variation.seen_shapes(frames, shapes[face])).square().sum(2) + 1e-8).sqrt().mean(1)
-        turns = (output[:_FACES, 2:4] - variation.seen_angles(frames, angles[face])).abs().mean(1)
+        points, frames, doubt = output[:real, 4:].view(real, -1, 2), frames[:real], doubts[face].clamp(max=0.1)
+        misses = points - variation.seen_shapes(frames, shapes[face], mirror)
+        errors = (misses.square().sum(2) + 1e-8).sqrt().mean(1)
+        turns = (output[:real, 2:4] - variation.seen_angles(frames, angles[face])).abs().mean(1)
         trust = doubts[face].isfinite() / (1 + doubt / 0.04)
-        self_doubt = (output[:_FACES, 1] - errors.detach().hypot(doubt).log()).abs().mean()
+        self_doubt = (output[:real, 1] - errors.detach().hypot(doubt).log()).abs().mean()
         face_loss = functional.binary_cross_entropy_with_logits(output[:, 0], is_face)
         return (trust * (100 * errors + 0.08 * turns)).mean() + 0.3 * self_doubt + 2 * face_loss
 

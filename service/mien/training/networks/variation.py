@@ -65,10 +65,14 @@ def is_mirrored(frames: Tensor) -> Tensor:
     return frames[:, 0, 0] * frames[:, 1, 1] < frames[:, 0, 1] * frames[:, 1, 0]
 
 
-def seen_shapes(frames: Tensor, shapes: Tensor) -> Tensor:
+def unmirrored(frames: Tensor) -> Tensor:
+    return torch.cat([frames[:, :, :1] * (1 - 2 * is_mirrored(frames))[:, None, None], frames[:, :, 1:]], 2)
+
+
+def seen_shapes(frames: Tensor, shapes: Tensor, mirror: Tensor = _MIRRORED) -> Tensor:
     """The landmarks as the crops show them: in a mirrored one, left and right change places."""
     points = into_crops(frames, shapes)
-    return points[:, _MIRRORED].where(is_mirrored(frames)[:, None, None], points)
+    return points[:, mirror].where(is_mirrored(frames)[:, None, None], points)
 
 
 def seen_angles(frames: Tensor, angles: Tensor) -> Tensor:

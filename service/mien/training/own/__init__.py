@@ -1,0 +1,1 @@
+"""Models of a user's own pictures, landmarks and labels."""

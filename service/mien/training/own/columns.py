@@ -1,0 +1,123 @@
+"""Turns each column of a user's labels into a classifier of their model, and cross-validates it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from mien.aam.fitter import Fitter
+from mien.analysis.finder import Finder
+from mien.bundle import Bundle
+from mien.classifiers.attributes import Classifiers
+from mien.classifiers.descriptor import Descriptor
+from mien.classifiers.labels import AGE_EDGES
+from mien.errors import BadData
+from mien.geometry import Array
+from mien.imaging.decode import load_picture
+from mien.kernels.backend import CPU
+from mien.kernels.fit import PATCH
+from mien.kernels.frames import into_patch
+from mien.options import ATTRIBUTES
+from mien.training.own.dataset import AGE, Picture
+from mien.training.own.faces import find_face, load_portrait, start_on
+from mien.training.own.folds import deal, describe_split
+from mien.training.own.learners import Learned, Seen, learn_class_models, learn_svm, learn_years, tempered
+from mien.training.own.settings import SVM, Settings
+from mien.training.progress import console, progress
+from mien.training.svm import band_sigmoids
+
+
+def see(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Picture], Seen]:
+    """The pictures in which a face is found, and those faces."""
+    finder, fitter, descriptor = Finder(bundle), Fitter(bundle), Descriptor(bundle)
+    classifiers, found, rows = Classifiers(bundle, (), CPU), [], []
+    for each in progress(pictures, "Describing faces"):
+        if each.shape is None:
+            starts = find_face(finder, picture := load_picture(each.path), None, cropped)
+        else:
+            picture, _ = portrait = load_portrait(each.path, each.shape)
+            starts, _ = start_on(finder, portrait, cropped)
+        if not len(starts.shapes):
+            console.print(f"{each.where}: no face was found in {each.path}, so it is left out.", markup=False)
+            continue
+        fits = fitter(picture, starts)
+        frames = finder.start.align(fits.shapes)
+        yaws = classifiers.angles(starts.turns, fits.features, frames)[:, 0]
+        features = np.append(fits.features, descriptor(picture, frames, yaws))
+        found.append(each)
+        rows.append((features, picture.crop(frames[0], PATCH), into_patch(frames[0], fits.shapes[0], PATCH)))
+    if not found:
+        raise BadData("No face was found in any labelled picture. If they are tight crops, set `cropped = true`.")
+    return found, Seen(*map(np.stack, zip(*rows, strict=True)))
+
+
+@dataclass
+class Columns:
+    bundle: Bundle
+    pictures: list[Picture]
+    faces: Seen
+    settings: Settings
+    known: frozenset[str]  # the people whom the networks learned from, and who so cannot test anything
+
+    def train(self, rng: Generator, column: str, method: str) -> tuple[str, dict[str, Any]]:
+        """Writes and lists a classifier. Returns its part and its accuracy."""
+        rows = np.flatnonzero([column in picture.labels for picture in self.pictures])
+        pictures, faces = [self.pictures[row] for row in rows], self.faces.select(rows)
+        labels = [picture.labels[column] for picture in pictures]
+        classes, truths = np.unique(labels, return_inverse=True)
+        learn: Callable[[Seen, Array], Learned] = partial(learn_svm, rng, len(classes))
+        if column == AGE:
+            learn, truths = partial(learn_years, rng), np.array(labels, float)
+        elif method != SVM:
+            learn = partial(learn_class_models, self.settings.appearance, len(classes))
+
+        folds = deal(rng, [picture.group(column) for picture in pictures], self.settings.folds, truths.tolist())
+        tested = np.flatnonzero([picture.person not in self.known for picture in pictures])
+        if len(classes) < 2 or len(set(folds)) < 2 or not len(tested):
+            raise BadData(f"Too few faces with `{column}` are left to learn and test it. Add pictures.")
+        decisions = np.empty((len(rows), 1 if column == AGE else len(classes)))
+        for fold in progress(sorted(set(folds[tested])), "Cross-validating"):
+            held = folds == fold
+            decisions[held] = learn(faces.select(~held), truths[~held]).decide(faces.select(held))
+        svm, class_models = learn(faces, truths)
+        decisions, truths = decisions[tested], truths[tested]
+
+        part, entry = self._part(column), dict[str, Any](name=column)
+        if column == AGE:
+            self._save_bands(decisions[:, 0], truths)
+            figures = {"error_years": round(float(np.abs(decisions[:, 0] - truths).mean()), 2)}
+        else:
+            svm, entry["classes"] = tempered(svm, decisions, truths), classes.tolist()
+            figures = _rates(decisions.argmax(1), truths, classes)
+        (self.bundle.folder / f"{part}-models.npz").unlink(missing_ok=True)
+        if class_models:
+            entry["class_models"] = f"{part}-models"
+            self.bundle.save_arrays(entry["class_models"], class_models.to_arrays())
+        self.bundle.save_arrays(part, svm._asdict())
+        self.bundle.manifest["classifiers"][part] = entry
+        return part, figures | {"method": method} | describe_split([pictures[i] for i in tested], folds[tested], column)
+
+    def _part(self, column: str) -> str:
+        """Never named by the user, since it becomes a file."""
+        listed: Mapping[str, dict] = self.bundle.manifest["classifiers"]
+        parts = (f"label-{number}" for number in count())
+        own = (part for part in parts if part not in listed or listed[part]["name"] == column)
+        return column if column in ATTRIBUTES else next(own)
+
+    def _save_bands(self, estimates: Array, years: Array) -> None:
+        # The data may hold nobody beyond an edge, so each gets a made-up face on either side.
+        anchors = np.add.outer(AGE_EDGES, (-5, 5)).ravel()
+        sigmoids = band_sigmoids(np.append(estimates, anchors), np.append(years, anchors), AGE_EDGES)
+        others = self.bundle.arrays("bands") if (self.bundle.folder / "bands.npz").exists() else {}
+        self.bundle.save_arrays("bands", others | {AGE: sigmoids})
+
+
+def _rates(answers: Array, truths: Array, classes: Array) -> dict[str, Any]:
+    """In percent: of all faces, and of each class's."""
+    right = 100.0 * (answers == truths)
+    by_class = {str(classes[truth]): round(float(right[truths == truth].mean()), 1) for truth in np.unique(truths)}
+    return {"percent_right": round(float(right.mean()), 1), "by_class": by_class}

@@ -1,0 +1,141 @@
+"""A user's pictures with their landmarks and labels. Every fault is named here, before training starts."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from mien.errors import BadData, MienError
+from mien.geometry import Array
+from mien.imaging.decode import load_picture
+from mien.training.own.files import Folder
+from mien.training.own.pts import read_pts
+from mien.training.own.settings import CLASS_MODELS, CLASSIFIERS, LANDMARKS, SVM, Settings
+from mien.training.own.table import Row, read_table, read_years
+from mien.training.progress import progress
+
+AGE, PERSON = "age", "person"
+
+_LEAST_SHAPES, _LEAST_PIXELS, _MOST_NAMED = 12, 8, 20
+
+
+@dataclass
+class Picture:
+    path: Path
+    labels: dict[str, str] = field(default_factory=dict)
+    where: str = ""  # its row in the table
+    shape: Array | None = None
+    profile: Array | None = None
+
+    @property
+    def person(self) -> str:
+        """One whose person is not given counts as a person of their own."""
+        return self.labels.get(PERSON, str(self.path))
+
+    def group(self, column: str) -> str:
+        """What stays on one side of a split. People can only be told apart after some of their pictures were seen."""
+        return str(self.path) if column == PERSON else self.person
+
+
+class Dataset:
+    def __init__(self, images: Path, labels: Path | None, settings: Settings) -> None:
+        folder = Folder(images, skip=settings.backgrounds)
+        self.mode = settings.train or (LANDMARKS if folder.fronts else CLASSIFIERS)
+        self.backgrounds = Folder(settings.backgrounds).pictures if settings.backgrounds else []
+        self._faults: list[str] = []
+        self._pictures = {path: Picture(path) for path in folder.pictures}
+        for row in read_table(labels) if labels else []:
+            with self._noting():
+                self._label(self._pictures[folder.find(row.file, row.where)], row)
+        if self.mode != CLASSIFIERS:
+            self._read_shapes(folder)
+        self.pictures = [each for each in self._pictures.values() if each.labels or each.shape is not None]
+        self.marked = [each for each in self.pictures if each.shape is not None]
+        for picture in progress([*self.pictures, *map(Picture, self.backgrounds)], "Checking pictures"):
+            with self._noting(f"{picture.path}: "):
+                _check_picture(picture)
+        self._stop_at_faults()
+
+        columns = list(dict.fromkeys(column for each in self.pictures for column in each.labels))
+        only_person = columns == [PERSON] and self.mode == CLASSIFIERS
+        self.methods = dict(settings.classifiers) or {name: SVM for name in columns if name != PERSON or only_person}
+        for column, method in self.methods.items():
+            with self._noting():
+                self._check_column(column, method, columns)
+        self._check_amounts(images, settings.folds)
+        self._stop_at_faults()
+
+    def _label(self, picture: Picture, row: Row) -> None:
+        if AGE in row.labels:
+            row.labels[AGE] = str(read_years(row.labels[AGE], row.where))
+        for column, value in row.labels.items():
+            if (earlier := picture.labels.setdefault(column, value)) != value:
+                raise BadData(f"{row.where}: {row.file} has {column} {value!r}, but {earlier!r} at {picture.where}.")
+        picture.where = row.where
+
+    def _read_shapes(self, folder: Folder) -> None:
+        counts = {}
+        for kind, paths in ("shape", folder.fronts), ("profile", folder.profiles):
+            for path in paths:
+                with self._noting():
+                    points, picture = read_pts(path, hidden=kind == "profile"), self._pictures[folder.owner(path)]
+                    setattr(picture, kind, points)
+                    counts[path] = len(points)
+                    if picture.shape is None:
+                        raise BadData(f"{path}: a profile needs the frontal view's .pts file too.")
+        for usual, _ in Counter(counts.values()).most_common(1):
+            odd = {path: count for path, count in counts.items() if count != usual}
+            self._faults += [f"{path}: it has {n} points, where most files have {usual}." for path, n in odd.items()]
+
+    def _check_column(self, column: str, method: str, columns: list[str]) -> None:
+        if column not in columns:
+            raise BadData(f"[classifiers] names {column!r}, but the labels are: {', '.join(columns) or 'none'}.")
+        if column == AGE and method == CLASS_MODELS:
+            raise BadData("`age` is a number, so it has no classes to model. Use `svm` for it.")
+        classes = defaultdict(list)
+        for picture in self.pictures:
+            if column in picture.labels:
+                classes[picture.labels[column]].append(picture)
+        remedy = "Add some, or list the columns to learn under [classifiers]"
+        if len(classes) < 2:
+            ((value, (first, *_)),) = classes.items()
+            raise BadData(f"{first.where}: {column} is {value!r} wherever it is given. Label the others too.")
+        least, unit = 4 if method == CLASS_MODELS else 2, "pictures" if column == PERSON else "people"
+        groups = {"given": [each for some in classes.values() for each in some]} if column == AGE else classes
+        for value, members in groups.items():
+            if (count := len({picture.group(column) for picture in members})) < least:
+                fault = f"{column} is {value!r} for {count} of the {unit}, and cross-validation needs {least}"
+                self._faults.append(f"{members[0].where}: {fault}. {remedy}.")
+
+    def _check_amounts(self, images: Path, folds: int) -> None:
+        people = len({picture.person for picture in self.marked})
+        if self.mode == CLASSIFIERS and not self.methods:
+            self._faults.append(f"{images} has nothing to learn from. Add .pts files, or give a CSV with --labels.")
+        elif self.mode != CLASSIFIERS and (len(self.marked) < _LEAST_SHAPES or people < folds):
+            needs = f"Landmarks need at least {_LEAST_SHAPES} of {folds} people"
+            self._faults.append(f"{images} has {len(self.marked)} .pts files of {people} people. {needs}.")
+
+    @contextmanager
+    def _noting(self, prefix: str = "") -> Iterator[None]:
+        try:
+            yield
+        except MienError as error:
+            self._faults.append(f"{prefix}{error}")
+
+    def _stop_at_faults(self) -> None:
+        if self._faults:
+            more = [f"… and {len(self._faults) - _MOST_NAMED} more."] * (len(self._faults) > _MOST_NAMED)
+            raise BadData("\n".join(self._faults[:_MOST_NAMED] + more))
+
+
+def _check_picture(picture: Picture) -> None:
+    decoded, shape = load_picture(picture.path, lambda width, height: 8), picture.shape
+    if shape is None:
+        return
+    if ((shape >= 0) & (shape < (decoded.width, decoded.height))).all(1).mean() < 0.5:
+        raise BadData(f"most of its points lie outside its {decoded.width}×{decoded.height} upright pixels.")
+    if np.ptp(shape, axis=0).min() < _LEAST_PIXELS:
+        raise BadData(f"its points span less than {_LEAST_PIXELS} pixels. Give them in pixels, not as shares.")
