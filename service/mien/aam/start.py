@@ -16,8 +16,8 @@ CROP = 64
 
 _MOST_PASSES = 3
 # The network is asked again while its answer lies further than this share of the crop from where it expects a face.
-_SETTLED = 0.035
-_HOPELESS_LOGIT = -3.0
+_SETTLED = 0.08
+_HOPELESS_LOGIT = -1.0
 
 
 class Starts(NamedTuple):

@@ -9,11 +9,12 @@ from mien.errors import BadOption
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
-from mien.kernels.boxes import centre_and_pad, merge_detections, read_grid
+from mien.kernels.boxes import into_blocks, merge_detections, read_grid
+from mien.kernels.pixels import frozen
 
 STRIDES = 8, 16
 
-_LEAST_LOGIT = -1.5
+_SURE_LOGIT, _LIKELY_LOGIT, _LEAST_LOGIT = 0.0, -1.5, -2.5
 # In the network's pixels: it finds faces from this width, and up to seven times this.
 _NARROWEST = 16
 _SCALE_STEP = 4
@@ -66,19 +67,28 @@ class Detector:
     def __init__(self, model: bytes, backend: Backend = CPU) -> None:
         self._network = backend.network(model, batched=False)
 
-    def detect(self, picture: Pyramid, min_face: float, least_logit: float = _LEAST_LOGIT) -> Array:
-        """(n, 6) detections, as in `mien.kernels.boxes`, strongest first."""
+    def detect(self, picture: Pyramid, min_face: float) -> Array:
+        """(n, 6) detections, as in `mien.kernels.boxes`, strongest first.
+
+        Each costs a look by the start network. Faint ones are worth it only in a group, where hard faces are common.
+        """
+        found = self.scan(picture, min_face, _LEAST_LOGIT)
+        logits = found[:, 4].tolist()
+        sure, likely = (sum(logit > least for logit in logits) for least in (_SURE_LOGIT, _LIKELY_LOGIT))
+        return found[: likely + 2 * max(sure - 1, 0)]
+
+    def scan(self, picture: Pyramid, min_face: float, least_logit: float) -> Array:
         # Strips bound the network's memory on very large pictures.
         return self.run(picture, plan_scans(picture.width, picture.height, min_face, 1024), least_logit)
 
     def parts(self, width: int, height: int, min_face: float) -> list[Scan]:
         return plan_scans(width, height, min_face, _PART_WIDTH)
 
-    def run(self, picture: Pyramid, scans: list[Scan], least_logit: float = _LEAST_LOGIT) -> Array:
-        views = {scale: picture.scaled(scale) for scale in {scan.scale for scan in scans}}
+    def run(self, picture: Pyramid, scans: list[Scan], least_logit: float) -> Array:
+        views = {scale: frozen(picture.scaled(scale)) for scale in {scan.scale for scan in scans}}
         found = []
         for scale, left, right, least_size in scans:
-            grids = self._network(centre_and_pad(views[scale][:, left:right].copy(), 32))
+            grids = self._network(into_blocks(views[scale], left, right, 32))
             for grid, stride in zip(grids, STRIDES, strict=True):
                 found.append(read_grid(grid[0], stride, least_logit, least_size, left, scale))
         return merge_detections(np.concatenate(found))

@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-import cv2
 import numpy as np
 from PIL import Image, PngImagePlugin
 
@@ -17,6 +16,7 @@ from mien.imaging import jpeg
 from mien.imaging.formats import HEAD_BYTES, IMAGE_NAMES, declared_size, describe, is_image, readers
 from mien.imaging.pixels import SIDEWAYS, flatten, orientation, upright
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.pixels import frozen, luma
 from mien.options import number, parse
 
 Encoded: TypeAlias = bytes | bytearray | memoryview | Path
@@ -141,7 +141,7 @@ def _grey_array(pixels: Array) -> Array:
     height, width = pixels.shape[:2]
     check_size(width, height)
     if pixels.shape[2:] == (3,):
-        return cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+        return luma(frozen(pixels))
     if pixels.shape[2:] == (4,):
         return flatten(Image.fromarray(pixels), "L")
     return np.ascontiguousarray(pixels.reshape(height, width))

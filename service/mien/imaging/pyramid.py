@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from mien.geometry import Array
+from mien.kernels.pixels import frozen, halve
 
 # Bilinear sampling stays smooth while it steps no further than this many source pixels.
 WIDEST_STEP = 1.5
@@ -22,11 +23,7 @@ class Pyramid:
         """The level to sample at `step` full-size pixels, and how many times smaller it is."""
         wanted = math.ceil(math.log2(max(step / self._shrink / WIDEST_STEP, 1)))
         while len(self._levels) <= wanted and min(self._levels[-1].shape) >= 2:
-            last = self._levels[-1]
-            height, width = last.shape[0] // 2, last.shape[1] // 2
-            self._levels.append(
-                cv2.resize(last[: 2 * height, : 2 * width], (width, height), None, 0, 0, cv2.INTER_AREA)
-            )
+            self._levels.append(halve(frozen(self._levels[-1])))
         index = min(wanted, len(self._levels) - 1)
         return self._levels[index], self._shrink << index
 

@@ -11,6 +11,8 @@ from mien.landmarks import BROW_ARCHES, CHIN, FOREHEAD, NOSE_BRIDGE
 
 # A detection's side, as a share of its frame's.
 FACE_SHARE = 0.75
+# The network takes squares of this many pixels a side as its channels.
+BLOCK = 4
 
 
 @kernel
@@ -54,15 +56,22 @@ def detection_frames(detections: Array) -> Array:
 
 
 @kernel
-def centre_and_pad(grey: Array, multiple: int) -> Array:
-    """Grey levels about zero, as (1, 1, height, width) with both sides rounded up to a multiple."""
-    height, width = grey.shape
-    padded = np.zeros((1, 1, -(-height // multiple) * multiple, -(-width // multiple) * multiple), np.float32)
+def into_blocks(grey: Array, left: int, right: int, multiple: int) -> Array:
+    """Some columns' grey levels about zero, as (1, rows, columns, BLOCK²), with both sides rounded up to a multiple.
+
+    onnxruntime would spend a quarter of the detector's time on a first convolution over a single channel.
+    """
+    height, width = len(grey), min(right, grey.shape[1]) - left
+    rows, columns = -(-height // multiple) * multiple // BLOCK, -(-width // multiple) * multiple // BLOCK
+    blocks, lines = np.zeros((1, rows, columns, BLOCK * BLOCK), np.float32), np.zeros(columns * BLOCK, np.float32)
     for row in range(height):
-        source, target = grey[row], padded[0, 0, row]
-        for column in range(width):
-            target[column] = np.float32(source[column]) - np.float32(128)
-    return padded
+        source, target = grey[row, left:], blocks[0, row // BLOCK].reshape(-1)[row % BLOCK * BLOCK :]
+        for x in range(width):
+            lines[x] = np.float32(source[x]) - np.float32(128)
+        for column in range(columns):
+            for x in range(BLOCK):
+                target[column * BLOCK * BLOCK + x] = lines[column * BLOCK + x]
+    return blocks
 
 
 @kernel

@@ -29,10 +29,12 @@ def add_combination(target: Array, amounts: Array, basis: Array) -> None:
     whole = len(amounts) - len(amounts) % 4
     for row in range(0, whole, 4):  # four rows at once save most of the loads and stores of `target`
         p, q, r, s = amounts[row], amounts[row + 1], amounts[row + 2], amounts[row + 3]
+        if not (p or q or r or s):  # as at a simplex's first vertices
+            continue
         first, second, third, fourth = basis[row], basis[row + 1], basis[row + 2], basis[row + 3]
         for index in range(len(target)):
             target[index] += p * first[index] + q * second[index] + r * third[index] + s * fourth[index]
     for row in range(whole, len(amounts)):
         amount, direction = amounts[row], basis[row]
-        for index in range(len(target)):
+        for index in range(len(target) if amount else 0):
             target[index] += amount * direction[index]

@@ -8,6 +8,7 @@ from mien.geometry import Array
 from mien.kernels.appearance import locate, normalise, pack, sample, warp
 from mien.kernels.compile import kernel
 from mien.kernels.linear import add_combination, dot, project
+from mien.kernels.pixels import halve
 from mien.kernels.simplex import nelder_mead
 
 STEEPEST = 15
@@ -36,7 +37,7 @@ def relief(patch: Array) -> Array:
 
     Its few samples would see a sharper patch as noise, and lighting or a strong edge would outweigh the features.
     """
-    side, half = len(patch) // 2, _halve(patch).reshape(-1)
+    side, half = len(patch) // 2, halve(patch).reshape(-1)
     first, count = 2 * side, (side - 4) * side
     result = np.full(side * side, 128, np.int16)
     centre, target = half[first:], result[first:]
@@ -45,16 +46,6 @@ def relief(patch: Array) -> Array:
         for index in range(count):
             target[index] += min(max(np.int16(centre[index]) - np.int16(neighbour[index]), -STEEPEST), STEEPEST)
     return result.astype(np.uint8).reshape(side, side)
-
-
-@kernel
-def _halve(patch: Array) -> Array:
-    half = np.empty((len(patch) // 2, len(patch) // 2), np.uint8)
-    for row in range(len(half)):
-        upper, lower, target = patch[2 * row], patch[2 * row + 1], half[row]
-        for x in range(len(target)):
-            target[x] = (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1] + 2) >> 2
-    return half
 
 
 @kernel

@@ -25,7 +25,7 @@ def mine_false_alarms(detector: Detector, samples: Sequence[Sample], scenes: Arr
 
 
 def _false_frames(detector: Detector, scene: Sample) -> Array:
-    found = np.concatenate([detector.detect(scene.picture, size, _LEAST_LOGIT)[:_MOST_PER_SCAN] for size in _MIN_FACES])
+    found = np.concatenate([detector.scan(scene.picture, size, _LEAST_LOGIT)[:_MOST_PER_SCAN] for size in _MIN_FACES])
     area, areas = found[:, 2:4].prod(1, keepdims=True), scene.boxes[:, 2:].prod(1)
     shared = intersections(found[:, :4], scene.boxes)
     on_face = (shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)

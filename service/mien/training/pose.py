@@ -1,5 +1,7 @@
 """Trains the pose SVM. It reads the start network's angles and the polar landmarks, so it can run on every frame."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.random import Generator
 
@@ -11,7 +13,7 @@ from mien.training.examples import Examples
 from mien.training.puppet import Puppeteer
 from mien.training.svm import Recipe, band_sigmoids, train_regressor
 
-_RECIPE = Recipe([(2, 0.1), (136, 0.3)], cost=15, vectors=96)
+_RECIPE = Recipe([(2, 0.3), (136, 0.6)], cost=15, vectors=160)
 _GUESS_NOISE = 1.5
 
 
@@ -21,7 +23,7 @@ class PoseTrainer:
 
     def train(self, rng: Generator, examples: Examples) -> Svm:
         """Each face also comes turned a little and with its mouth open, or a talker would seem to nod."""
-        shapes, guesses, angles = _labelled(examples)
+        shapes, guesses, angles = _labelled(examples, lambda face: "roll" in face or abs(face.get("pitch", 90)) <= 30)
         turns = rng.normal(0, (6, 6, 0), angles.shape)
         moved = [
             self._puppeteer.move_shape(shape, yaw, pitch, rng.uniform(0, 1) ** 3, rng.uniform(0, 0.7))[0]
@@ -34,7 +36,8 @@ class PoseTrainer:
         return train_regressor(rng, _RECIPE, self._features(guesses, shapes), angles, margin=1)
 
     def sigmoids(self, svm: Svm, held_out: Examples) -> dict[str, Array]:
-        shapes, guesses, angles = _labelled(held_out)
+        """From measured angles alone. Those of `pointing04` are only where people were told to look."""
+        shapes, guesses, angles = _labelled(held_out, lambda face: "roll" in face)
         yaws, pitches, _ = decide(svm, self._features(guesses, shapes)).T
         return {
             "yaw": band_sigmoids(yaws, angles[:, 0], YAW_EDGES),
@@ -48,12 +51,12 @@ class PoseTrainer:
         return np.hstack([guesses, features], dtype=np.float32)
 
 
-def _labelled(examples: Examples) -> tuple[Array, Array, Array]:
+def _labelled(examples: Examples, wanted: Callable[[dict], bool]) -> tuple[Array, Array, Array]:
     """Shapes, the start network's guesses, and yaw, pitch and roll. `pointing04` counts as level."""
     faces = {
         row: sample.face
         for row, sample in enumerate(examples.samples)
-        if "roll" in sample.face or abs(sample.face.get("pitch", 90)) <= 30
+        if wanted(sample.face)
     }
     angles = [[face.get(name, 0) for name in ("yaw", "pitch", "roll")] for face in faces.values()]
     return examples.shapes[list(faces)], examples.turns[list(faces)], np.array(angles, float)

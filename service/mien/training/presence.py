@@ -14,7 +14,7 @@ from mien.training.progress import progress
 # A box that overlaps a labelled one this much has found it; one that overlaps none this much is false.
 FOUND_OVERLAP, FALSE_OVERLAP = 0.5, 0.3
 
-_FALSE_PER_SCENE = 0.14
+_FALSE_PER_SCENE = 0.11
 
 
 def train_presence(detector: Detector, start: StartShape, scenes: list[Sample]) -> dict[str, Array]:

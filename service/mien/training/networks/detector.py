@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from mien.detection.detector import STRIDES
 from mien.geometry import frame_side
-from mien.kernels.boxes import FACE_SHARE
+from mien.kernels.boxes import BLOCK, FACE_SHARE
 from mien.training.networks import variation
 from mien.training.networks.bank import Bank, Mix, on_device
 from mien.training.networks.faces import LANDMARKED, SCENES, Faces, Marks
@@ -32,7 +32,7 @@ class DetectorNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         fine, middle, coarse = 32, 64, 96
-        self.stem = convolution(1, 16, kernel=4, stride=4)
+        self.stem = convolution(BLOCK**2, 16, kernel=1)
         self.stages = nn.ModuleList(
             [
                 Stage(convolution(16, fine, kernel=2, stride=2), *(separable(fine, fine) for _ in range(2))),
@@ -47,9 +47,9 @@ class DetectorNetwork(nn.Module):
         for name, parameter in self.heads.named_parameters():
             parameter.data = torch.tensor([-4.0, 0, 0, 1, 0]) if "bias" in name else parameter.data * 0.1
 
-    def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
-        """(n, 1, height, width) grey levels about zero to, for each cell: logit, centre offset, log size and roll."""
-        fine = self.stages[0](self.stem(pixels).relu())
+    def forward(self, blocks: Tensor) -> tuple[Tensor, Tensor]:
+        """From `into_blocks` to, for each cell: logit, centre offset, log size and roll."""
+        fine = self.stages[0](self.stem(blocks.permute(0, 3, 1, 2)).relu())
         middle = self.stages[1](fine)
         coarse = self.stages[2](middle)
         middle = self.mix_middle(middle + functional.interpolate(self.lower_coarse(coarse), scale_factor=2)).relu()
@@ -138,9 +138,10 @@ def train_detector(faces: Faces, marks: Marks, bank: Bank, schedule: Schedule, p
 
     def batch_loss() -> Tensor:
         crops, in_view, background = scenes.draw()
-        grids = zip(infer(network, crops[:, None] - 128), STRIDES, _SIZES, strict=True)
+        blocks = functional.pixel_unshuffle(crops[:, None] - 128, BLOCK).permute(0, 2, 3, 1)
+        grids = zip(infer(network, blocks), STRIDES, _SIZES, strict=True)
         fine, middle = (_grid_loss(grid, in_view, background, stride, *sizes) for grid, stride, sizes in grids)
         return (fine + middle) / (4 * len(crops))
 
     fit_student("Detector", network, batch_loss, schedule)
-    export(network, torch.zeros(1, 1, _CROP, _CROP), [2, 3], path)
+    export(network, torch.zeros(1, _CROP // BLOCK, _CROP // BLOCK, BLOCK**2), [1, 2], path)

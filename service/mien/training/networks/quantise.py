@@ -3,6 +3,7 @@
 import logging
 from pathlib import Path
 
+import onnx
 from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
 
 from mien.geometry import Array
@@ -17,13 +18,17 @@ class _Examples(CalibrationDataReader):
 
 
 def quantise(path: Path, inputs: Array) -> None:
-    """In place. The activations' ranges are those that `inputs` reach."""
+    """A `CropEncoder`, in place. The activations' ranges are those that `inputs` reach."""
+    # Over a single channel bytes are slower, and the last sums are too fine for them.
+    nodes = onnx.load(path).graph.node
+    kinds = [node.op_type for node in nodes]
+    first, last = kinds.index("Relu") + 1, kinds.index("MatMul")
     logging.disable(logging.WARNING)  # its advice on pre-processing is for larger graphs
     quantize_static(
         path,
         path,
         _Examples(inputs),
-        op_types_to_quantize=["Conv", "Add", "Relu", "Flatten", "MatMul"],
+        nodes_to_quantize=[node.name for node in nodes[first : last + 1]],
         per_channel=True,
         reduce_range=True,  # AVX2's byte products overflow otherwise
         activation_type=QuantType.QUInt8,
