@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from mien.geometry import Array
 from mien.kernels.fit import FitModel, fit_patches
 from mien.kernels.network import Network
 from mien.kernels.svm import Svm, decide
 
+if TYPE_CHECKING:
+    from mien.kernels.head import Head
+    from mien.kernels.head_search import HeadSearch
+
 Infer: TypeAlias = Callable[[Array], Sequence[Array]]
 Fit: TypeAlias = Callable[[Array, Array, Array, bool], Sequence[Array]]
+SearchHeads: TypeAlias = Callable[[Array, Array, Array], Sequence[Array]]
 Decide: TypeAlias = Callable[[Array], Array]
 
 
@@ -26,6 +31,12 @@ class Backend:
 
     def fitter(self, model: FitModel) -> Fit:
         return partial(fit_patches, *model)
+
+    def head_searcher(self, head: "Head", plan: "HeadSearch", side: int) -> SearchHeads:
+        """`side` is that of the patches. Declaring these kernels takes time, so they are imported when needed."""
+        from mien.kernels.head_search import search_heads
+
+        return partial(search_heads, head, plan)
 
     def svm(self, svm: Svm) -> Decide:
         return partial(decide, svm)

@@ -10,6 +10,7 @@ from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
 from mien.geometry import Array
+from mien.kernels.head import turn
 from mien.landmarks import CHIN, JAW, LOWER_LIDS, NOSE_BRIDGE, UPPER_LIDS
 
 _INNER_LIPS = slice(60, 68)
@@ -48,7 +49,7 @@ class Puppeteer:
         border = np.array([[x * width, y * height] for x in (-1, 0.5, 2) for y in (-1, 0.5, 2) if (x, y) != (0.5, 0.5)])
         depths = np.concatenate([face_depths, np.full(len(_surround(shape)) + len(border), -20)])
         source, target = (np.vstack([points, _surround(points), border]) for points in (shape, moved))
-        warped = _warp_mesh(grey, source, target, depths)
+        warped = warp_mesh(grey, source, target, depths)
         if gape:
             inside = cv2.fillPoly(np.zeros(grey.shape, np.float32), [moved[_INNER_LIPS].round().astype(np.int32)], (1,))
             warped = (warped * (1 - 0.7 * cv2.blur(inside, (3, 3)))).astype(np.uint8)
@@ -56,15 +57,9 @@ class Puppeteer:
 
 
 def _project(head: Array, angles: Array) -> Array:
-    """Rotate a head. On the far side the jaw's points slide to the silhouette, as annotators place them."""
-    points, yaw = head.copy(), np.radians(angles[2])
-    for index in JAW:
-        x, _, z = head[index]
-        if x * yaw > 0:  # the head's cross-section is taken as an ellipse
-            depth = max(head[CHIN, 2] - z, 0)
-            turn = np.arctan2(depth * abs(np.sin(yaw)), abs(x) * np.cos(yaw))
-            points[index, [0, 2]] = x * np.cos(turn), z + depth * np.sin(turn)
-    return Rotation.from_euler("ZXY", angles, degrees=True).apply(points - [0, 0, 4])
+    """Rotate a head about its neck, which lies 4 cm before the origin."""
+    matrix = np.ascontiguousarray(Rotation.from_euler("ZXY", angles, degrees=True).as_matrix(), np.float32)
+    return turn((head - [0, 0, 4]).astype(np.float32).ravel(), np.array(JAW, np.int32), matrix)
 
 
 def _surround(shape: Array) -> Array:
@@ -74,7 +69,7 @@ def _surround(shape: Array) -> Array:
     return np.vstack([jaw + 0.5 * (jaw - jaw.mean(0)), brows + 0.6 * up])
 
 
-def _warp_mesh(grey: Array, source: Array, target: Array, depths: Array) -> Array:
+def warp_mesh(grey: Array, source: Array, target: Array, depths: Array) -> Array:
     """Move a mesh's points from `source` to `target`, painting far triangles first."""
     triangles = Delaunay(source).simplices
     triangles = triangles[np.argsort(depths[triangles].mean(1))]

@@ -1,20 +1,24 @@
 """Models resident on a GPU."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import cupy
 import onnxruntime
 
 from mien.errors import DeviceError
 from mien.geometry import Array
-from mien.kernels.backend import Backend, Decide, Fit, Infer
+from mien.kernels.backend import Backend, Decide, Fit, Infer, SearchHeads
 from mien.kernels.cuda.batching import Batcher
 from mien.kernels.cuda.launcher import CAPACITY, Launcher
-from mien.kernels.cuda.program import fit_program, svm_program
+from mien.kernels.cuda.program import fit_program, head_program, svm_program
 from mien.kernels.fit import FitModel
 from mien.kernels.network import Network
 from mien.kernels.svm import Svm
+
+if TYPE_CHECKING:
+    from mien.kernels.head import Head
+    from mien.kernels.head_search import HeadSearch
 
 _PROVIDER = "CUDAExecutionProvider"
 _PROVIDER_OPTIONS = {
@@ -46,6 +50,9 @@ class CudaBackend(Backend):
         run = Batcher(self._guarded(Launcher(fit_program(model))), CAPACITY)
         # Signing costs the GPU next to nothing, and this way stills and streams share their batches.
         return lambda patches, frames, starts, sign: run(patches, frames, starts)
+
+    def head_searcher(self, head: "Head", plan: "HeadSearch", side: int) -> SearchHeads:
+        return Batcher(self._guarded(Launcher(head_program(head, plan, side))), CAPACITY)
 
     def svm(self, svm: Svm) -> Decide:
         run = Batcher(self._guarded(Launcher(svm_program(svm))), CAPACITY)

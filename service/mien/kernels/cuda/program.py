@@ -1,7 +1,8 @@
 """The CUDA source for one model: its sizes as constants, then the kernels."""
 
 from importlib import resources
-from typing import NamedTuple
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,10 @@ from mien.geometry import Array
 from mien.kernels import appearance, fit, gradients, search, simplex
 from mien.kernels.fit import PATCH, FitModel
 from mien.kernels.svm import Svm
+
+if TYPE_CHECKING:
+    from mien.kernels.head import Head
+    from mien.kernels.head_search import HeadSearch
 
 THREADS = 256
 OPTIONS = ("--std=c++17",)
@@ -39,16 +44,31 @@ def fit_program(model: FitModel) -> Program:
         "SEARCH_MODES": len(plan.texture_basis),
         "SIGNATURE": signature,
     }
-    shared = {
-        name: value
-        for module in (gradients, appearance, simplex, search, fit)
-        for name, value in vars(module).items()
-        if name.isupper() and isinstance(value, int | float) and not name.startswith("_")
-    }
+    shared = _constants(gradients, appearance, simplex, search, fit)
     source = _source(shared | sizes, "linear", "gradients", "appearance", "simplex", "search", "fit")
     inputs = [np.dtype((np.uint8, (PATCH, PATCH))), _floats(2, 3), _floats(shape // 2, 2)]
     outputs = [_floats(shape // 2, 2), _floats(shape + modes), _floats(fit.QUALITIES), _floats(signature)]
     return Program("fit_patches", source, [array for part in model for array in part], inputs, outputs)
+
+
+def head_program(model: "Head", plan: "HeadSearch", side: int) -> Program:
+    from mien.kernels import head, head_search
+
+    shape, parameters = 2 * len(model.mean_shape) // 3, _floats(head.POSE + len(model.shape_basis))
+    sizes = {
+        "PATCH": side,
+        "SHAPE": shape,
+        "SLIDES": len(model.slides),
+        "PIXELS": len(model.corners),
+        "HEAD_MODES": len(model.shape_basis),
+        "TEXTURE_ONLY": len(model.texture_only),
+        "MODES": max(len(model.texture_only), 1),  # C++ has no empty arrays
+        "AXES": len(plan.limits),
+    }
+    shared = _constants(appearance, simplex, head, head_search)
+    source = _source(shared | sizes, "linear", "appearance", "simplex", "head", "head_search")
+    inputs = [np.dtype((np.uint8, (side, side))), parameters, _floats(shape)]
+    return Program("search_heads", source, [*model, *plan], inputs, [parameters, _floats(), _floats()])
 
 
 def svm_program(svm: Svm) -> Program:
@@ -56,6 +76,15 @@ def svm_program(svm: Svm) -> Program:
     return Program(
         "decide", _source(sizes, "linear", "svm"), list(svm), [_floats(len(svm.mean))], [_floats(len(svm.bias))]
     )
+
+
+def _constants(*modules: ModuleType) -> dict[str, int | float]:
+    return {
+        name: value
+        for module in modules
+        for name, value in vars(module).items()
+        if name.isupper() and isinstance(value, int | float) and not name.startswith("_")
+    }
 
 
 def _floats(*shape: int) -> np.dtype:

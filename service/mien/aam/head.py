@@ -1,0 +1,98 @@
+"""The 2.5D model at work: depths and angles for fitted shapes, and its own search."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from mien.aam.start import Starts
+from mien.bundle import Bundle
+from mien.geometry import Array, apply, compose, frame_degrees, frame_side, square_frame
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.appearance import BRIGHTNESS, POWER
+from mien.kernels.backend import CPU, Backend, SearchHeads
+from mien.kernels.frames import into_patch
+from mien.kernels.head import POSE, ROLL, Head, lift, place
+from mien.kernels.head_search import CORRELATION, HeadSearch
+
+# The search's crop is wider than a start's frame, which a profile fills to the edge.
+SIDE, _WIDER = 80, square_frame(0, 0, 1.25)
+
+
+class HeadFits(NamedTuple):
+    shapes: Array  # (n, landmarks, 2) in image pixels
+    depths: Array  # (n, landmarks) in image pixels toward the camera, zero at the centroid
+    angles: Array  # (n, 3) yaw, pitch and roll in degrees
+    similarities: Array  # (n,) of the textures, over the visible triangles
+    evaluations: Array  # (n,)
+
+
+def plan_head_search(
+    limits: Sequence[float],
+    measure: int = CORRELATION,
+    simplexes: int = 1,
+    restarts: int = 0,
+    budget: int = 300,
+    tolerance: float = 1e-3,
+    first_step: float = 0.5,
+    pull: float = 0,
+) -> HeadSearch:
+    """`limits` bound the leading parameters, `budget` is for each simplex, and `pull` tethers them to their origin."""
+    settings = measure, simplexes, restarts, budget, tolerance, first_step, pull
+    return HeadSearch(np.array(limits, np.float32), np.array(settings, np.float32))
+
+
+TETHERED = plan_head_search([6, 6, 3, 1, 1, 0.6, 1, 1, 1, 1], budget=50, first_step=0.15, pull=0.3)
+
+
+def head_frames(frames: Array) -> Array:
+    """The frames of the search's crops, given those that are aligned to the shapes."""
+    return compose(frames, _WIDER)
+
+
+class HeadFitter:
+    def __init__(self, bundle: Bundle, backend: Backend = CPU, plan: HeadSearch = TETHERED) -> None:
+        self.head, self._backend = Head(**bundle.arrays("head")), backend
+        self._geometry = self.head.mean_shape, self.head.shape_basis, self.head.slides
+        self.plan = plan._replace(limits=plan.limits[: POSE + len(self.head.shape_basis)])
+
+    def lift(self, shapes: Array) -> tuple[Array, Array]:
+        """The depths and angles, as in `HeadFits`, that best explain (n, landmarks, 2) shapes."""
+        parameters, points = lift(*self._geometry, self.head.noise, np.ascontiguousarray(shapes, np.float32))
+        return _depths(points), _angles(parameters)
+
+    def search(self, picture: Pyramid, starts: Starts, shapes: Array) -> HeadFits:
+        """Move one or more fitted shapes as the model moves toward the picture. What it cannot express is kept."""
+        frames = head_frames(starts.frames)
+        inside = np.stack([into_patch(*pair, SIDE) for pair in zip(frames, shapes, strict=True)]).reshape(shapes.shape)
+        origins, points = lift(*self._geometry, self.head.noise, inside)
+        rests = inside - points[..., :2]
+        found, correlations, evaluations = self._search(
+            picture.crops(frames, SIDE), origins, rests.reshape(len(rests), -1)
+        )
+        points = np.stack([place(*self._geometry, parameters) for parameters in found])
+        found[:, ROLL] += frame_degrees(frames)
+        return HeadFits(
+            shapes=apply(frames, (points[..., :2] + rests + 0.5) / SIDE - 0.5),
+            depths=_depths(points) * frame_side(frames)[:, None] / SIDE,
+            angles=_angles(found),
+            similarities=((BRIGHTNESS**2 + correlations) / (BRIGHTNESS**2 + 1)) ** POWER,
+            evaluations=evaluations.astype(int),
+        )
+
+    @cached_property
+    def _search(self) -> SearchHeads:
+        """Made resident at the first search, since most models only lift."""
+        return self._backend.head_searcher(self.head, self.plan, SIDE)
+
+
+def _depths(points: Array) -> Array:
+    return points[..., 2] - points[..., 2].mean(-1, keepdims=True)
+
+
+def _angles(parameters: Array) -> Array:
+    angles = parameters[:, : ROLL + 1].copy()
+    angles[:, :ROLL] = angles[:, :ROLL].clip(-90, 90)
+    angles[:, ROLL] = (angles[:, ROLL] + 180) % 360 - 180
+    return angles
