@@ -13,11 +13,12 @@ for line in sys.stdin:
         static_image_mode=job["still"], max_num_faces=job["faces"], refine_landmarks=False
     )
     frames, times, landmarks = np.load(job["frames"]), [], []
-    for frame in frames:
+    axes = 3 if job.get("depth") else 2
+    for frame in frames if isinstance(frames, np.ndarray) else frames.values():  # an archive's may differ in size
         began = perf_counter()
         found = mesh.process(frame).multi_face_landmarks or []
         times.append(1000 * (perf_counter() - began))
         height, width, _ = frame.shape
-        landmarks.append([[(point.x * width, point.y * height) for point in face.landmark] for face in found])
+        landmarks.append([[(p.x * width, p.y * height, p.z * width)[:axes] for p in face.landmark] for face in found])
     mesh.close()
     print(json.dumps({"ms": times, "landmarks": landmarks}), flush=True)

@@ -11,6 +11,7 @@ from mien.aam.fitter import Fitter
 from mien.analysis.model import Model
 from thesis_fits import PER_CLASS, TASKS, Experiments
 from thesis_people import Rate, accepted, identified, london, orl
+from thesis_pose import PROBLEMS, pose_rates
 
 PAGE = Path(__file__).parents[1] / "docs/thesis.md"
 
@@ -144,6 +145,23 @@ def identification(model: Model) -> list[str]:
     ]
 
 
+def poses(analyzer: Analyzer) -> list[str]:
+    rows = [["Thesis: mirrored model", "±20°", "2,468", "68.1%", "89.8%", "75.6%", "94.8%", "98.9%"]]
+    for pitch in 15, 30:
+        count, systems = pose_rates(analyzer, pitch)
+        rows += [[f"mien: {name}", f"±{pitch}°", str(count), *map(percent, rates)] for name, rates in systems.items()]
+    return [
+        "## Head pose (6.6.2.3)",
+        table(", ".join(["System", "Pitches", "Pictures", *PROBLEMS]), rows),
+        """The classes are five yaws 15° apart at three pitches. `pointing04` has no pitch of 20°, so both of its
+        neighbours are shown. Its test split has two people, and its labels say where they were told to look. The
+        mirrored model knows only heads that face the camera or the left, from model-labelled landmarks. It sees each
+        picture and its mirror image, the higher texture similarity tells the side, and an SVM on the coefficients
+        tells the nine poses of that side. The default's angles are rounded to the nearest class, with no offset
+        removed. The side is scored on turned heads only.""",
+    ]
+
+
 def percent(value: float) -> str:
     return f"{value:.1f}%"
 
@@ -158,7 +176,8 @@ def table(header: str, rows: Iterable[list[str]]) -> str:
 
 
 def main() -> None:
-    model = Analyzer(device="cpu").model
+    analyzer = Analyzer(device="cpu")
+    model = analyzer.model
     experiments = Experiments(model)
     with TemporaryDirectory() as folder:
         pca, nmf = (experiments.retrained(method, Path(folder)) for method in ("pca", "nmf"))
@@ -170,7 +189,7 @@ def main() -> None:
         factorisations(experiments, pca, nmf),
         class_models(experiments, pca),
         identification(model),
-        # The pose tables of 6.6 belong here.
+        poses(analyzer),
     ]
     blocks = [block for section in sections for block in section]
     wrapped = [b if b[0] == "|" else fill(" ".join(b.split()), 120, break_on_hyphens=False) for b in blocks]

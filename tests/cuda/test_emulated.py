@@ -5,7 +5,9 @@ import logging
 import numpy as np
 import pytest
 from mien import Analyzer, MienError
-from mien.imaging.decode import load_rgb
+from mien.aam.head import HeadFitter, plan_head_search
+from mien.imaging.decode import load_picture, load_rgb
+from mien.kernels.head_search import CORRELATION, MUTUAL_INFORMATION
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +19,18 @@ def test_the_order_of_threads_changes_nothing(gpu, emulator, photo, monkeypatch)
     forwards = gpu.stream().push(photo).to_dict()["faces"]
     monkeypatch.setattr(emulator, "backwards", True)
     assert gpu.stream().push(photo).to_dict()["faces"] == forwards
+
+
+@pytest.mark.parametrize("measure", [CORRELATION, MUTUAL_INFORMATION])
+def test_the_head_search_is_one_launch_in_any_order_of_threads(gpu, emulator, photo, monkeypatch, measure):
+    plan = plan_head_search([45, 5, 5, 2, 2, 1, 2], measure, simplexes=2, restarts=1, budget=20)
+    fitter, picture = HeadFitter(gpu.model.bundle, gpu.model.backend, plan), load_picture(photo)
+    starts = gpu.model.finder.in_crop(picture)
+    forwards = fitter.search(picture, starts, starts.shapes)
+    monkeypatch.setattr(emulator, "backwards", True)
+    emulator.log.clear()
+    assert all(map(np.array_equal, fitter.search(picture, starts, starts.shapes), forwards))
+    assert [name for name, _ in emulator.log] == ["upload", "search_heads"]
 
 
 def test_the_emulator_notices_a_barrier_that_some_threads_miss(emulator):

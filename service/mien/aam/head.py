@@ -43,7 +43,7 @@ def plan_head_search(
     return HeadSearch(np.array(limits, np.float32), np.array(settings, np.float32))
 
 
-TETHERED = plan_head_search([6, 6, 3, 1, 1, 0.6, 1, 1, 1, 1], budget=50, first_step=0.15, pull=0.3)
+TETHERED = plan_head_search([6, 6, 3, 1, 1, 0.6, 1, 1, 1, 1], budget=60, first_step=0.1, pull=1.5)
 
 
 def head_frames(frames: Array) -> Array:

@@ -10,6 +10,7 @@
 
 #define __global__
 #define __device__
+#define __noinline__
 #define __shared__ static
 #define __launch_bounds__(threads)
 

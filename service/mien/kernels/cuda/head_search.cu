@@ -16,7 +16,8 @@ struct HeadMismatch {
         __syncthreads();
     }
 
-    __device__ float operator()(const float* steps) const {
+    // Copied into each of its calls, it would take four times as long to compile.
+    __device__ __noinline__ float operator()(const float* steps) const {
         __shared__ float parameters[PARAMETERS];
         float penalty = 0;
         for (int axis = 0; axis < AXES; axis++)
