@@ -78,7 +78,7 @@ def agreement(seen: Array, synthesis: Array, weights: Array) -> tuple[float, flo
         weight, grey, model = weights[pixel], seen[pixel], synthesis[pixel]
         b, bb = b + weight * model, bb + weight * model * model
         aa, ab = aa + weight * grey * grey, ab + weight * grey * model
-    return aa + bb - 2 * ab, ab / np.sqrt(aa * (bb - b * b) + 1e-6)
+    return float(aa + bb - 2 * ab), ab / np.sqrt(aa * (bb - b * b) + 1e-6)
 
 
 @kernel

@@ -74,7 +74,7 @@ def shapes_from_scans(portraits: Sequence[Portrait], heads: dict[str, Array]) ->
     shapes += unexplained @ np.stack([rotation(pose)[:2] for pose in parameters])
     turned = np.hypot(parameters[:, YAW], parameters[:, PITCH])
     kept = np.flatnonzero(turned <= np.quantile(turned, _FRONTAL_SHARE, method="higher"))
-    return [portraits[index] for index in kept], shapes[kept]
+    return [portraits[index] for index in kept.tolist()], shapes[kept]
 
 
 def shape_from_views(front: Array, profile: Array) -> Array:
