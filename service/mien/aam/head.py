@@ -43,7 +43,7 @@ def plan_head_search(
     return HeadSearch(np.array(limits, np.float32), np.array(settings, np.float32))
 
 
-TETHERED = plan_head_search([6, 6, 3, 1, 1, 0.6, 1, 1, 1, 1], budget=60, first_step=0.1, pull=1.5)
+TETHERED = plan_head_search([6, 6, 3, 1, 1, 0.6, *[1] * 10], budget=80, first_step=0.1, pull=2)
 
 
 def head_frames(frames: Array) -> Array:
