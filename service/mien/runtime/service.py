@@ -3,11 +3,14 @@
 import asyncio
 import gc
 from collections.abc import Mapping
+from contextlib import suppress
+
+import numpy as np
 
 from mien.analysis.analyzer import Analyzer
 from mien.bundle import bundles_in, prebuilt_folder
-from mien.errors import BadBundle
-from mien.options import Options, choice, number, parse
+from mien.errors import BadBundle, MienError
+from mien.options import OPTIMIZERS, Options, choice, number, parse
 from mien.runtime.admission import Admission, Budget
 from mien.runtime.cores import usable_cores
 from mien.runtime.metrics import Metrics
@@ -41,6 +44,9 @@ class Service:
     def warm_up(self) -> None:
         for analyzer in self.analyzers.values():
             analyzer.warm_up()
+            for optimizer in OPTIMIZERS:  # the library compiles the unusual ones only when they are first used
+                with suppress(MienError):  # a user's model may lack what one of them needs
+                    analyzer.analyze(np.zeros((64, 64), np.uint8), cropped=True, optimizer=optimizer)
         # Otherwise each full collection walks all of numba's objects, and stalls every stream for a tenth of a second.
         gc.freeze()
         self.warm = True

@@ -5,7 +5,7 @@ const canvas = new OffscreenCanvas(1, 1);
 const pen = canvas.getContext("2d", { alpha: false, willReadFrequently: true });
 
 onmessage = async ({ data: frame }) => {
-  const size = [frame.width, frame.height];
+  const size = [frame.displayWidth, frame.displayHeight];
   const [width, height] = size.map((side) => Math.ceil(side * Math.min(LONGEST_SIDE / Math.max(...size), 1)));
   if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
   pen.drawImage(frame, 0, 0, width, height);

@@ -3,7 +3,7 @@
 const MOST_ENCODING = 2;
 
 /** Goes on until `signal` aborts. */
-export function feed(video, stream, signal) {
+export async function feed(video, stream, signal) {
   const encoder = new Worker(new URL("encoder.js", import.meta.url));
   let encoding = 0;
   encoder.onmessage = ({ data: jpeg }) => {
@@ -12,22 +12,22 @@ export function feed(video, stream, signal) {
   };
   signal.addEventListener("abort", () => encoder.terminate());
 
-  async function take() {
-    if (!stream.ready || encoding >= MOST_ENCODING) return;
-    encoding++;
-    const frame = await createImageBitmap(video).catch(() => null); // a video that has just ended has none
-    if (frame) encoder.postMessage(frame, [frame]);
-    else encoding--;
+  const next = video.srcObject && window.MediaStreamTrackProcessor ? fromTrack(video.srcObject) : asShown(video);
+  for (let frame; !signal.aborted && (frame = await next()); ) {
+    if (stream.ready && encoding < MOST_ENCODING) {
+      encoding++;
+      encoder.postMessage(frame, [frame]);
+    } else frame.close();
   }
+}
 
-  function onFrame() {
-    if (signal.aborted) return;
-    video.requestVideoFrameCallback(onFrame);
-    take();
-  }
-  video.requestVideoFrameCallback(onFrame);
+/** Straight from the device, so it goes on while the tab is hidden behind the meeting that it shares. */
+function fromTrack(media) {
+  const reader = new MediaStreamTrackProcessor({ track: media.getVideoTracks()[0] }).readable.getReader();
+  return async () => (await reader.read()).value;
+}
 
-  // A hidden tab gets no frame callbacks, and the tab is hidden while its user is in the shared meeting.
-  const timer = setInterval(() => document.hidden && take(), 66);
-  signal.addEventListener("abort", () => clearInterval(timer));
+/** Each frame as it is shown: for files, and for browsers that cannot read a track. */
+function asShown(video) {
+  return () => new Promise((shown) => video.requestVideoFrameCallback(shown)).then(() => new VideoFrame(video));
 }
