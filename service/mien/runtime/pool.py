@@ -6,6 +6,7 @@ from time import perf_counter
 from typing import TypeVar
 
 import cv2
+from threadpoolctl import threadpool_limits
 
 from mien.errors import Busy, MienError
 from mien.runtime.lane import Lane
@@ -25,7 +26,9 @@ class WorkerPool:
     """
 
     def __init__(self, workers: int, large_workers: int, metrics: Metrics) -> None:
+        # The workers fill the cores already, and BLAS threads spin for long after each call.
         cv2.setNumThreads(1)
+        threadpool_limits(1)
         self.workers, self._metrics = workers, metrics
         self._ordinary, self._large = Lane(workers, "mien-worker"), Lane(large_workers, "mien-large")
         metrics.workers.set(workers)

@@ -1,6 +1,6 @@
 // Sends each frame of a playing video to a stream, and skips those that would have to wait.
 
-const MOST_ENCODING = 2;
+const MOST_ENCODING = 3;
 
 /** Goes on until `signal` aborts. */
 export async function feed(video, stream, signal) {
@@ -23,7 +23,8 @@ export async function feed(video, stream, signal) {
 
 /** Straight from the device, so it goes on while the tab is hidden behind the meeting that it shares. */
 function fromTrack(media) {
-  const reader = new MediaStreamTrackProcessor({ track: media.getVideoTracks()[0] }).readable.getReader();
+  const [track] = media.getVideoTracks();
+  const reader = new MediaStreamTrackProcessor({ track, maxBufferSize: 3 }).readable.getReader();
   return async () => (await reader.read()).value;
 }
 

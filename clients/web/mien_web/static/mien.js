@@ -2,7 +2,7 @@
 
 const PASSING = [429, 502, 503, 504];
 const POLICY_VIOLATION = 1008;
-const MOST_IN_FLIGHT = 2;
+const MOST_IN_FLIGHT = 4;
 
 /** `code` is the server's, or `unreachable` or `timeout` with no `status` where it gave no answer. */
 export class MienError extends Error {
@@ -91,7 +91,7 @@ export class Stream extends EventTarget {
     this.#connect();
   }
 
-  /** Whether a frame sent now would be answered without queueing. A live source skips frames while it is false. */
+  /** Whether the server is keeping up. A live source skips frames while it is false. */
   get ready() {
     return this.#open && this.#sentAt.size < MOST_IN_FLIGHT;
   }
