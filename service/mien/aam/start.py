@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mien.aam.scheme import Scheme
 from mien.bundle import Bundle
 from mien.geometry import Aligner, Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
-from mien.kernels.boxes import box_frames, face_boxes
+from mien.kernels.boxes import box_frames
 from mien.kernels.frames import follow
 
 CROP = 64
@@ -24,6 +25,7 @@ class Starts(NamedTuple):
     frames: Array  # (n, 2, 3) aligned to the shapes
     face_logits: Array  # (n,) is there a face in the crop?
     log_errors: Array  # (n,) how far off the network expects to be
+    turns: Array  # (n, 2) its guess at yaw and pitch
 
     def select(self, which: Array | list[int] | slice) -> "Starts":
         return Starts(*(part[which] for part in self))
@@ -39,10 +41,13 @@ class Starts(NamedTuple):
 class StartShape:
     def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
         self._network = backend.network(bundle.network("start"))
-        self.template = bundle.arrays("template")["points"]
+        template = bundle.arrays("template")
+        self.template, self.scheme = template["points"], Scheme(template["points"], template["to_ibug"])
         self.align = Aligner(self.template)
-        self._template_box = face_boxes(self.template[None])[0]
-        self.nothing = Starts(*(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), ())))
+        self._template_box = self.scheme.boxes(self.template[None])[0]
+        self.nothing = Starts(
+            *(np.empty((0, *shape), np.float32) for shape in (self.template.shape, (2, 3), (), (), (2,)))
+        )
 
     def frames(self, boxes: Array) -> Array:
         return box_frames(np.ascontiguousarray(boxes, np.float32), self._template_box)
@@ -53,7 +58,7 @@ class StartShape:
             return self.nothing
         (output,) = self._network(picture.crops(frames, CROP))
         shapes, aligned, drifts = follow(frames, output, self.align.solver)
-        starts = Starts(shapes, aligned, output[:, 0], output[:, 1])
+        starts = Starts(shapes, aligned, output[:, 0], output[:, 1], output[:, 2:4])
         again = [i for i, drift in enumerate(drifts.tolist()) if drift > _SETTLED and output[i, 0] > _HOPELESS_LOGIT]
         if again and passes > 1:
             for part, better in zip(starts, self(picture, aligned[again], passes - 1), strict=True):
