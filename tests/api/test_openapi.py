@@ -5,12 +5,13 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from mien.options import FIELDS
+from mien.options import DEFAULT_FIELDS
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 from support import encode, portrait
 
 PHOTO = encode(portrait())
+FIELDS = *(name for name in DEFAULT_FIELDS if name != "labels"), "eyes", "fit"
 CHECKS = [
     not_a_server_error,
     checks.status_code_conformance,
@@ -48,12 +49,16 @@ def test_generated_requests_get_no_500_and_no_reply_outside_the_schema(api, mode
     assert statuses >= ({200, 415, 422} if mode is schemathesis.GenerationMode.POSITIVE else {400, 422})
 
 
+def analyze_with(server, options):
+    return server.http.post("/v1/analyze", content=PHOTO, params=options).json()
+
+
 def assert_fits(document, name, value):
     jsonschema_rs.validate({"$ref": f"#/components/schemas/{name}", "components": document["components"]}, value)
 
 
 def test_full_results_and_stream_messages_fit_their_schemas(server, document):
-    result = server.http.post("/v1/analyze", content=PHOTO, params={"fields": ",".join(FIELDS)}).json()
+    result = analyze_with(server, {"fields": ",".join(FIELDS)})
     assert_fits(document, "Result", result)
     assert set(result["faces"][0]) <= set(document["components"]["schemas"]["Face"]["properties"])
     with server.stream() as stream:
@@ -70,7 +75,7 @@ def test_the_examples_and_every_listed_choice_work(server, document):
     assert_fits(document, "Result", analyze["responses"]["200"]["content"]["application/json"]["example"])
     for parameter in analyze["parameters"]:
         for value in parameter["schema"].get("enum", []):
-            assert server.http.post("/v1/analyze", content=PHOTO, params={parameter["name"]: value}).is_success
+            assert_fits(document, "Result", analyze_with(server, {parameter["name"]: value}))
 
 
 def test_every_option_is_described(server, document):

@@ -12,13 +12,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from mien.options import FIELDS
+from mien.options import DEFAULT_FIELDS
 from mien_client import AsyncClient, Client, Face, MienError, asynchronous, synchronous
 from mien_client.reading import read
 from PIL import Image
 from support import encode, free_port, placed, portrait, running_server
 
 PHOTO = encode(portrait())
+FIELDS = *(name for name in DEFAULT_FIELDS if name != "labels"), "eyes", "fit"
 FOLDER = Path(__file__).parents[2] / "clients/python"
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from mien.analysis.analyzer import Analyzer
 from mien.bundle import bundles_in, prebuilt_folder
 from mien.errors import BadBundle, MienError
-from mien.options import OPTIMIZERS, Options, choice, number, parse
+from mien.options import DETECTORS, OPTIMIZERS, Options, choice, number, parse
 from mien.runtime.admission import Admission, Budget
 from mien.runtime.cores import usable_cores
 from mien.runtime.metrics import Metrics
@@ -19,6 +19,11 @@ from mien.settings import Settings
 
 _REQUESTS_PER_WORKER = 32
 _WORKERS_PER_LARGE_WORKER = 4
+# The library compiles these only when they are first used, which would hold up a request for seconds.
+_UNUSUAL: list[dict[str, str]] = [
+    *({"optimizer": name, "cropped": "true"} for name in OPTIMIZERS),
+    *({"detector": name} for name in DETECTORS),
+]
 
 
 class Service:
@@ -44,9 +49,9 @@ class Service:
     def warm_up(self) -> None:
         for analyzer in self.analyzers.values():
             analyzer.warm_up()
-            for optimizer in OPTIMIZERS:  # the library compiles the unusual ones only when they are first used
+            for options in _UNUSUAL:
                 with suppress(MienError):  # a user's model may lack what one of them needs
-                    analyzer.analyze(np.zeros((64, 64), np.uint8), cropped=True, optimizer=optimizer)
+                    analyzer.run(np.zeros((64, 64), np.uint8), analyzer.options(options))
         # Otherwise each full collection walks all of numba's objects, and stalls every stream for a tenth of a second.
         gc.freeze()
         self.warm = True

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from mien.analysis.analyzer import Analyzer
 from mien.api.openapi.schemas import NUMBER, Schema, array
-from mien.errors import BadOption
-from mien.options import FIELDS, Options
+from mien.options import DETECTORS, FIELDS, OPTIMIZERS, Options
 from mien.runtime.service import Service
 
 
@@ -47,15 +45,6 @@ def analysis_parameters(service: Service) -> list[dict[str, Any]]:
             "cropped", "The image is one face crop. Always returns one face.", {"type": "boolean", "default": False}
         ),
         model_parameter(service),
-        parameter("detector", "What finds the faces.", _choices(analyzer, "detector")),
-        parameter("optimizer", "What fits the appearance model.", _choices(analyzer, "optimizer")),
+        parameter("detector", "What finds the faces.", one_of(*DETECTORS, default=Options.detector)),
+        parameter("optimizer", "What fits the appearance model.", one_of(*OPTIMIZERS, default=Options.optimizer)),
     ]
-
-
-def _choices(analyzer: Analyzer, option: str) -> Schema:
-    """The values that the library lists when it refuses one."""
-    try:
-        analyzer.options({option: ""})
-    except BadOption as error:
-        return one_of(*str(error).rpartition("one of: ")[2].rstrip(".").split(", "), default=getattr(Options, option))
-    raise AssertionError(f"`{option}` is no choice.")
