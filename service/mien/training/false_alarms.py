@@ -25,7 +25,7 @@ def mine_false_alarms(detector: Detector, samples: Sequence[Sample], scenes: Arr
 
 
 def _false_frames(detector: Detector, scene: Sample) -> Array:
-    found = np.concatenate([detector.detect(scene.picture, size, _LEAST_LOGIT)[:_MOST_PER_SCAN] for size in _MIN_FACES])
+    found = np.concatenate([detector.scan(scene.picture, size, _LEAST_LOGIT)[:_MOST_PER_SCAN] for size in _MIN_FACES])
     return faceless_frames(found, scene)
 
 

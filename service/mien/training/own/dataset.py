@@ -11,8 +11,9 @@ import numpy as np
 from mien.errors import BadData, MienError
 from mien.geometry import Array
 from mien.imaging.decode import load_picture
+from mien.training.head import shape_from_views
 from mien.training.own.files import Folder
-from mien.training.own.pts import read_pts
+from mien.training.own.pts import count_line, read_pts
 from mien.training.own.settings import CLASS_MODELS, CLASSIFIERS, LANDMARKS, SVM, Settings
 from mien.training.own.table import Row, read_table, read_years
 from mien.training.progress import progress
@@ -28,7 +29,7 @@ class Picture:
     labels: dict[str, str] = field(default_factory=dict)
     where: str = ""  # its row in the table
     shape: Array | None = None
-    profile: Array | None = None
+    solid: Array | None = None  # the shape in 3D, if a profile gives its depths
 
     @property
     def person(self) -> str:
@@ -77,18 +78,21 @@ class Dataset:
         picture.where = row.where
 
     def _read_shapes(self, folder: Folder) -> None:
-        counts = {}
-        for kind, paths in ("shape", folder.fronts), ("profile", folder.profiles):
-            for path in paths:
-                with self._noting():
-                    points, picture = read_pts(path, hidden=kind == "profile"), self._pictures[folder.owner(path)]
-                    setattr(picture, kind, points)
-                    counts[path] = len(points)
-                    if picture.shape is None:
-                        raise BadData(f"{path}: a profile needs the frontal view's .pts file too.")
-        for usual, _ in Counter(counts.values()).most_common(1):
-            odd = {path: count for path, count in counts.items() if count != usual}
-            self._faults += [f"{path}: it has {n} points, where most files have {usual}." for path, n in odd.items()]
+        shapes = {}
+        for path in folder.fronts:
+            with self._noting():
+                shapes[path] = self._pictures[folder.owner(path)].shape = read_pts(path)
+        counts = Counter(map(len, shapes.values()))
+        for path, shape in shapes.items():
+            if len(shape) != (usual := counts.most_common(1)[0][0]):
+                self._faults.append(f"{path}, line {count_line(path)}: {len(shape)} points, where most have {usual}.")
+        for path in folder.profiles:
+            with self._noting():
+                picture, profile = self._pictures[folder.owner(path)], read_pts(path, hidden=True)
+                with self._noting(f"{path}, line {count_line(path)}: "):
+                    if picture.shape is None or len(folder.profiles) < 2:
+                        raise BadData("a 2.5D model needs at least two profiles, each with its frontal .pts file.")
+                    picture.solid = shape_from_views(picture.shape, profile)
 
     def _check_column(self, column: str, method: str, columns: list[str]) -> None:
         if column not in columns:

@@ -18,6 +18,7 @@ from mien.geometry import Array
 from mien.imaging.decode import load_rgb
 from mien.kernels.appearance import Appearance
 from mien.training.colour import train_colour
+from mien.training.head import train_head
 from mien.training.identity import Shot, stranger_limit
 from mien.training.own.dataset import Dataset, Picture
 from mien.training.own.faces import load_portrait, start_on
@@ -49,7 +50,9 @@ class Landmarks:
 
     def stages(self) -> dict[str, Callable[[Generator], list[str]]]:
         networks = [] if self.base else [self.detector, self.start, self.descriptor]
-        return {stage.__name__: stage for stage in [*networks, self.validation, self.fitter, self.people, self.colour]}
+        head = [self.head] if any(picture.solid is not None for picture in self.data.marked) else []
+        stages = [*networks, self.validation, self.fitter, self.people, self.colour, *head]
+        return {stage.__name__: stage for stage in stages}
 
     def detector(self, rng: Generator) -> list[str]:
         self._networks.detector()
@@ -103,6 +106,14 @@ class Landmarks:
         colour = train_colour(Appearance(**self.bundle.arrays("appearance")), faces, self.settings.appearance)
         self.bundle.save_arrays("colour", colour._asdict())
         return ["colour"]
+
+    def head(self, rng: Generator) -> list[str]:
+        solids = [picture.solid for picture in self.data.marked]
+        portraits = self._among(np.array([solid is not None for solid in solids]))
+        head = train_head(portraits, np.stack([solid for solid in solids if solid is not None]))
+        self.bundle.save_arrays("head", head._asdict())
+        self.bundle.manifest["own_head"] = True
+        return ["head"]
 
     @property
     def learned(self) -> list[Picture]:

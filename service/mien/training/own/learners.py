@@ -56,7 +56,7 @@ def learn_svm(rng: Generator, count: int, faces: Seen, classes: Array) -> Learne
 
 def learn_class_models(settings: AppearanceSettings, count: int, faces: Seen, classes: Array) -> Learned:
     enough = np.bincount(classes)[classes] > 1
-    models = train_class_models(faces.patches[enough], faces.shapes[enough], classes[enough].astype(str), settings)
+    models = train_class_models(faces.patches[enough], faces.shapes[enough], list(map(str, classes[enough])), settings)
     present = np.array(models.labels, int)
     return Learned(_for_all(linear_machine(np.eye(len(present))), present, count), models)
 

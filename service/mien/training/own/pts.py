@@ -15,19 +15,25 @@ _FURTHEST = 1e6
 
 def read_pts(path: Path, hidden: bool = False) -> Array:
     """(n, 2) points. With `hidden`, one may be `nan nan`."""
-    points, declared, count_line = [], None, 0
+    points, declared = [], None
     for number, text in enumerate(read_text(path).split("\n"), 1):
         if not (line := text.partition("#")[0].strip().strip("{}\x1a").strip()):
             continue
         if not (header := _HEADER.fullmatch(line)):
             points.append(_point(line, f"{path}, line {number}", hidden))
         elif header[1].lower() == "n_points":
-            declared, count_line = header[2], number
+            declared = header[2]
     if declared is not None and declared.lstrip("0") != str(len(points)):
-        raise BadData(f"{path}, line {count_line}: n_points is {declared}, but {len(points)} points follow.")
+        raise BadData(f"{path}, line {count_line(path)}: n_points is {declared}, but {len(points)} points follow.")
     if len(points) < 3:
         raise BadData(f"{path}, line 1: it has {len(points)} points, and a shape needs at least 3.")
     return (np.array(points) - 1).astype(np.float32)
+
+
+def count_line(path: Path) -> int:
+    """The line that says how many points there are, or else the first."""
+    before, found, _ = read_text(path).lower().partition("n_points")
+    return before.count("\n") + 1 if found else 1
 
 
 def write_pts(path: Path, shape: Array) -> None:

@@ -38,7 +38,7 @@ def read_settings(path: Path) -> Settings:
         raise BadData(f"{path} is not valid TOML: {error}.") from None
 
     def checked(section: dict[str, Any], parsers: Mapping[str, Parser]) -> dict[str, Any]:
-        values = {}
+        values: dict[str, Any] = {}
         for key, value in section.items():
             try:
                 if plain(key) not in parsers:

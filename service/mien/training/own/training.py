@@ -16,7 +16,7 @@ from rich.text import Text
 from mien.bundle import Bundle
 from mien.training.own.columns import Columns, see
 from mien.training.own.dataset import Dataset
-from mien.training.own.inherit import inherit_classifiers, strip
+from mien.training.own.inherit import inherit, strip
 from mien.training.own.landmarks import Landmarks
 from mien.training.own.settings import CLASSIFIERS, EVERYTHING, LANDMARKS, Settings, read_settings
 from mien.training.plan import Plan
@@ -50,7 +50,7 @@ class OwnTraining:
         if self.data.mode != CLASSIFIERS:
             stages |= {name: partial(self._learn_parts, train) for name, train in self.landmarks.stages().items()}
         if self.base and self.data.mode == LANDMARKS:
-            stages["the base's classifiers"] = lambda rng, base=self.base: inherit_classifiers(base, self.bundle)  # type: ignore[misc]
+            stages["inheritance"] = partial(self._inherit, self.base)
         stages |= {f"classifier {column}": partial(self._learn_column, column) for column in self.data.methods}
         for number, (name, stage) in enumerate(stages.items()):
             if not (done := self.checkpoints / f"{number}.done").exists():
@@ -60,16 +60,19 @@ class OwnTraining:
                 done.touch()
 
     def _take_over(self, rng: Generator) -> None:
+        if self.data.mode == LANDMARKS:
+            strip(self.bundle)
         manifest = self.bundle.manifest
         # Of the base's figures, only those that are told apart by part can stay true.
         manifest["accuracy"] = {k: v for k, v in manifest.get("accuracy", {}).items() if k in (LANDMARKS, CLASSIFIERS)}
-        if self.data.mode == LANDMARKS:
-            strip(self.bundle)
         manifest["settings"] = {
             "train": self.data.mode,
             "base": self.base and self.base.name,
             "appearance": asdict(self.settings.appearance),
         }
+
+    def _inherit(self, base: Bundle, rng: Generator) -> None:
+        inherit(base, self.bundle)
 
     def _learn_parts(self, train: Callable[[Generator], list[str]], rng: Generator) -> None:
         for part in train(rng):
@@ -102,6 +105,6 @@ def _fingerprint(data: Dataset, settings: Settings, plan: Plan, base: Bundle | N
     """Changes with anything that a finished stage has learned from."""
     paths = [picture.path for picture in data.pictures] + data.backgrounds
     files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-    marks = [(picture.labels, picture.shape, picture.profile) for picture in data.pictures]
+    marks = [(picture.labels, picture.shape, picture.solid) for picture in data.pictures]
     everything = [repr(settings), repr(plan), base and base.manifest, files, marks]
     return sha256(json.dumps(everything, default=np.ndarray.tolist).encode()).hexdigest()
