@@ -1,4 +1,5 @@
 import json
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -58,3 +59,49 @@ def test_a_bundle_of_a_later_format_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 999}))
     with pytest.raises(MienError, match="format 999"):
         Analyzer(tmp_path)
+
+
+@pytest.fixture
+def sealed(tmp_path):
+    bundle = Bundle(shutil.copytree(Bundle.find("default").folder, tmp_path / "mine"))
+    bundle.seal()
+    return bundle
+
+
+def test_damage_to_any_part_is_refused_by_name(sealed):
+    for path in sealed.files():
+        whole = path.read_bytes()
+        path.write_bytes(whole[:-9] + bytes([whole[-9] ^ 1]) + whole[-8:])
+        with pytest.raises(MienError, match=f"mine is damaged: {path.name}"):
+            Analyzer(sealed.folder)
+        path.write_bytes(whole)
+    (sealed.folder / "colour.npz").unlink()
+    with pytest.raises(MienError, match=r"mine is damaged.*colour\.npz"):
+        Analyzer(sealed.folder)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"format": "2"},
+        {"parts": None},
+        {"checksums": []},
+        {"checksums": {"../other.npz": ""}},
+        {"classifiers": {}},
+        {"classifiers": {"gender": {"name": "gender"}}},
+        {"classifiers": {"../gender": {"name": "gender", "classes": ["a", "b"]}}},
+    ],
+)
+def test_a_damaged_manifest_is_refused_by_name(sealed, change):
+    (sealed.folder / "manifest.json").write_text(json.dumps(sealed.manifest | change))
+    with pytest.raises(MienError, match=r"mine .*manifest\.json"):
+        Analyzer(sealed.folder)
+
+
+def test_a_bundle_without_checksums_opens_unchecked(sealed):
+    del sealed.manifest["checksums"]
+    sealed.save_manifest()
+    (sealed.folder / "colour.npz").write_bytes(b"spoiled")
+    analyzer = Analyzer(sealed.folder)
+    with pytest.raises(MienError, match=r"colour\.npz"):
+        analyzer.synthesize([0])
