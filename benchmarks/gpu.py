@@ -23,6 +23,9 @@ def main() -> None:
     boxes = np.hstack([corners + 30, np.full_like(corners, 100)])
     starts = cpu.model.finder.start(crowd, cpu.model.finder.start.frames(boxes))
 
+    def fit(analyzer: Analyzer) -> None:
+        analyzer.model.fitter(crowd, starts)
+
     def fit_and_classify(analyzer: Analyzer) -> None:
         fits, classifiers = analyzer.model.fitter(crowd, starts), analyzer.model.classifiers
         angles = classifiers.angles(starts.turns, fits.features, starts.frames)
@@ -35,6 +38,7 @@ def main() -> None:
     print(f"The networks' device is {gpu.model.backend.networks_device}. Cropping and transfers are counted.\n")
     print("| Work | CPU core | GPU | Ratio |\n| --- | --- | --- | --- |")
     for title, job, repeats in (
+        (f"Fit {SIDE**2:,} faces", fit, 5),
         (f"Fit and classify {SIDE**2:,} faces", fit_and_classify, 5),
         ("640×480 still", analyse, 200),
     ):

@@ -24,6 +24,7 @@ class Fits(NamedTuple):
     quality: Array  # (n, 4) see `mien.kernels.fit`
     signatures: Array  # (n, length) if they were asked for
     errors: Sequence[Errors] = ()  # likewise
+    head_angles: Array | None = None  # (n, 3) if the 2.5D model searched too
 
     @property
     def coefficients(self) -> Array:

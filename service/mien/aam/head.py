@@ -10,7 +10,7 @@ from mien.aam.start import Starts
 from mien.bundle import Bundle
 from mien.geometry import Array, apply, compose, frame_degrees, frame_side, square_frame
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.appearance import BRIGHTNESS, POWER
+from mien.kernels.appearance import similarity
 from mien.kernels.backend import CPU, Backend, SearchHeads
 from mien.kernels.frames import into_patch
 from mien.kernels.head import POSE, ROLL, Head, lift, place
@@ -77,7 +77,7 @@ class HeadFitter:
             shapes=apply(frames, (points[..., :2] + rests + 0.5) / SIDE - 0.5),
             depths=_depths(points) * frame_side(frames)[:, None] / SIDE,
             angles=_angles(found),
-            similarities=((BRIGHTNESS**2 + correlations) / (BRIGHTNESS**2 + 1)) ** POWER,
+            similarities=np.array([similarity(correlation) for correlation in correlations]),
             evaluations=evaluations.astype(int),
         )
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from mien.aam.fitter import Fits
+from mien.aam.start import Starts
 from mien.analysis.devices import load_model
 from mien.analysis.finder import spare_resolution
 from mien.analysis.stream import Stream
@@ -18,6 +20,7 @@ from mien.errors import BadOption, MienError
 from mien.geometry import Array, square_frame
 from mien.imaging.decode import Source, load_picture
 from mien.imaging.overlay import draw_faces
+from mien.imaging.pyramid import Pyramid
 from mien.imaging.rgb import to_rgb
 from mien.options import ATTRIBUTES, VIEWS, Options, choice, numbers, parse, parse_options, several
 from mien.results import Comparison, Face, Result, Size
@@ -104,18 +107,22 @@ class Analyzer:
         faces: list[Face] = []
         if len(starts.shapes):
             fits = model.fit(picture, starts, options)
-            frames = model.finder.start.align(fits.shapes)
-            angles = model.classifiers.angles(starts.turns, fits.features, frames)
-            subjects = Subjects(fits.shapes, fits.features, frames, angles)
-            decisions = model.classifiers.decide(model.attributes_for(options), picture, subjects)
-            decisions["pose"] = angles
-            per_face = [{name: rows[index] for name, rows in decisions.items()} for index in range(len(frames))]
-            faces = model.faces(size, fits, model.confidences(starts, fits), per_face, options)
+            decisions = self._classify(picture, starts, fits, options)
+            faces = model.faces(size, fits, model.confidences(starts, fits), decisions, options)
         return Result(size, model.name, faces, 1000 * (perf_counter() - began), truncated)
+
+    def _classify(self, picture: Pyramid, starts: Starts, fits: Fits, options: Options) -> list[dict[str, Array]]:
+        """Each face's SVM decisions."""
+        model, decisions = self.model, {}
+        if (attributes := model.attributes_for(options)) or "pose" in options.fields:
+            frames = model.finder.start.align(fits.shapes)
+            subjects = Subjects(fits.shapes, fits.features, frames, model.angles(starts, fits, frames))
+            decisions = model.classifiers.decide(attributes, picture, subjects) | {"pose": subjects.angles}
+        return [{part: rows[index] for part, rows in decisions.items()} for index in range(len(fits.shapes))]
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first picture is as quick as the rest, and prove the device."""
-        blank = np.zeros((64, 64), np.uint8)
+        blank = np.zeros((64, 64, 3), np.uint8)
         self.analyze(blank, cropped=True)
         finder = self.model.finder
         finder.without_duplicates(finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))

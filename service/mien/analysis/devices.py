@@ -6,6 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from mien.aam.synthesis import mean_face
+from mien.analysis.head_model import HeadModel
 from mien.analysis.model import Model
 from mien.bundle import Bundle
 from mien.errors import DeviceError
@@ -20,7 +21,8 @@ logger = logging.getLogger(__name__)
 
 
 def load_model(bundle: Bundle, device: str, disabled: Collection[str]) -> Model:
-    on_cpu, reason = Model(bundle, disabled, CPU), "it was asked for"
+    kind = HeadModel if bundle.manifest.get("fit") == "2.5d" else Model
+    on_cpu, reason = kind(bundle, disabled, CPU), "it was asked for"
     if device != "cpu":
         try:
             return _on_gpu(on_cpu, disabled)
@@ -38,7 +40,8 @@ def _on_gpu(on_cpu: Model, disabled: Collection[str]) -> Model:
     from mien.kernels.cuda.backend import CudaBackend
 
     backend = CudaBackend()
-    model, picture = Model(on_cpu.bundle, disabled, backend), Pyramid(mean_face(on_cpu.fitter.appearance, 256, 128))
+    model = type(on_cpu)(on_cpu.bundle, disabled, backend)
+    picture = Pyramid(mean_face(on_cpu.fitter.appearance, 256, 128))
     ours, reference = (m.fitter(picture, m.finder.find(picture, Options(cropped=True))).shapes for m in (model, on_cpu))
     if not np.abs(ours - reference).mean() < _MOST_DISAGREEMENT_PIXELS:
         raise DeviceError(f"{backend.hardware} does not fit a test face as the CPU does")

@@ -2,7 +2,9 @@
 
 from collections.abc import Collection
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from mien.aam.fitter import Fits, Fitter, evidence
 from mien.aam.painter import Colour, Painter
@@ -21,6 +23,9 @@ from mien.landmarks import LEFT_EYE, RIGHT_EYE
 from mien.options import ATTRIBUTES, Options
 from mien.results import Box, Eyes, Face, Fit, Size
 
+if TYPE_CHECKING:
+    from mien.aam.head import HeadFitter
+
 _OWN_FIELDS = "pose", *ATTRIBUTES
 
 
@@ -33,13 +38,22 @@ class Model:
         self.classifiers = Classifiers(bundle, disabled, backend)
         self._confidence = Svm(**bundle.arrays("confidence"))
         self._field_of = {part: part if part in _OWN_FIELDS else "labels" for part in self.classifiers.names}
-        self.absent_fields = {*_OWN_FIELDS, "labels"}.difference(self._field_of.values())
+        self.absent_fields = set(_OWN_FIELDS).difference(self._field_of)
+        # A head that was built from the user's own profiles is in their scheme. Any other is in iBUG's.
+        self._own_head = bundle.manifest.get("own_head", False)
         if not self.scheme.known:
-            self.absent_fields |= {"eyes", "landmarks_3d"}
+            self.absent_fields |= {"eyes"} if self._own_head else {"eyes", "landmarks_3d"}
 
     @cached_property
     def triangles(self) -> Array:
         return self.bundle.arrays("mesh")["triangles"]
+
+    @cached_property
+    def head(self) -> "HeadFitter":
+        # Imported here, because declaring its kernels takes time that the default fields need not spend.
+        from mien.aam.head import HeadFitter
+
+        return HeadFitter(self.bundle.having("head", "depths"), self.backend)
 
     @cached_property
     def painter(self) -> Painter:
@@ -59,6 +73,15 @@ class Model:
 
     def fit(self, picture: Pyramid, starts: Starts, options: Options, sign: bool = False) -> Fits:
         return self.fitter(picture, starts, sign, options.optimizer, measure="fit" in options.fields)
+
+    def angles(self, starts: Starts, fits: Fits, frames: Array) -> Array:
+        return self.classifiers.angles(starts.turns, fits.features, frames)
+
+    def landmarks_3d(self, shapes: Array) -> Array:
+        """The same x and y, with depths in pixels toward the camera."""
+        if self._own_head:
+            return np.dstack([shapes, self.head.lift(shapes)[0]])
+        return np.dstack([shapes, self.scheme.from_ibug(self.head.lift(self.scheme.ibug(shapes))[0])])
 
     def attributes_for(self, options: Options) -> list[str]:
         """The classifiers to run, other than pose, which always runs."""
@@ -90,6 +113,8 @@ class Model:
                     parts[part] = readers[part](decision.tolist())
                 elif part not in _OWN_FIELDS:
                     parts.setdefault("labels", {})[self.classifiers.names[part]] = readers[part](decision.tolist())
+            if "landmarks_3d" in fields:
+                parts["landmarks_3d"] = self.landmarks_3d(shape[None])[0]
             if "eyes" in fields:
                 parts["eyes"] = Eyes(*(self.scheme.ibug(shape)[eye].mean(0) for eye in (LEFT_EYE, RIGHT_EYE)))
             faces.append(Face(**{name: part for name, part in parts.items() if name in fields}))

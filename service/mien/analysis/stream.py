@@ -84,7 +84,7 @@ class Stream:
         model, now = self._model, self._clock.now
         fits = model.fit(picture, starts, self._options, sign=True)
         frames, confidences = model.finder.start.align(fits.shapes), model.confidences(starts, fits)
-        angles = model.classifiers.angles(starts.turns, fits.features, frames)
+        angles = model.angles(starts, fits, frames)
         sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)
         tracks = self._identify(sightings)
         self._look_at(picture, tracks, Subjects(fits.shapes, fits.features, frames, angles), confidences)

@@ -142,9 +142,13 @@ def encode(model: Appearance, quads: Array, shape: Array) -> tuple[Array, float]
     shared = dot(texture, model.mean_texture) + dot(plausible, texture_part)
     energy = dot(model.mean_texture, model.mean_texture) + 2 * dot(plausible, model.mean_overlap)
     energy += dot(plausible, project(model.texture_gram, plausible))
-    correlation = shared / np.sqrt(len(texture) * energy)
-    similarity = ((BRIGHTNESS**2 + correlation) / (BRIGHTNESS**2 + 1)) ** POWER
-    return coefficients, similarity
+    return coefficients, similarity(shared / np.sqrt(len(texture) * energy))
+
+
+@kernel
+def similarity(correlation: float) -> float:
+    """Equation 5.96, from the correlation of two textures."""
+    return ((BRIGHTNESS**2 + correlation) / (BRIGHTNESS**2 + 1)) ** POWER
 
 
 @kernel

@@ -23,6 +23,7 @@ _WORKERS_PER_LARGE_WORKER = 4
 _UNUSUAL: list[dict[str, str]] = [
     *({"optimizer": name, "cropped": "true"} for name in OPTIMIZERS),
     *({"detector": name} for name in DETECTORS),
+    {"fields": "landmarks_3d,fit", "cropped": "true"},
 ]
 
 

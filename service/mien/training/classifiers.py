@@ -36,9 +36,9 @@ def train_classifiers(
     polar = train.shapes[0].size
     modes = train.features.shape[1] - polar - DESCRIPTOR_LENGTH
     recipes = {
-        "": Recipe([(polar, 0.05), (modes, 0.05), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=128),
+        "": Recipe([(polar, 0.05), (modes, 0.05), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=48),
         THESIS: Recipe([(polar, 0.15), (modes, 0.3)], cost=3, vectors=384),
-        PORTABLE: Recipe([(polar + modes, 0), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=128),
+        PORTABLE: Recipe([(polar + modes, 0), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=48),
     }
     for prefix, recipe in recipes.items():
         gender = train_classifier(rng, recipe, *train.labelled(_gender))

@@ -15,6 +15,8 @@ from mien.training.svm import Recipe, band_sigmoids, train_regressor
 
 _RECIPE = Recipe([(2, 0.3), (136, 0.6)], cost=15, vectors=160)
 _GUESS_NOISE = 1.5
+# The share of a made-up turn, in yaw and pitch, that the network notices when hair and neck stay as they were.
+_NOTICED = np.array([0.6, 0.25])
 
 
 class PoseTrainer:
@@ -30,7 +32,9 @@ class PoseTrainer:
             for shape, (yaw, pitch, _) in zip(shapes, turns, strict=True)
         ]
         # The network knows these faces, so its guesses are made as poor as they are on new ones.
-        guesses = np.concatenate([guesses, guesses + turns[:, :2]]) + rng.normal(0, _GUESS_NOISE, (2 * len(turns), 2))
+        guesses = np.concatenate([guesses, guesses + _NOTICED * turns[:, :2]]) + rng.normal(
+            0, _GUESS_NOISE, (2 * len(turns), 2)
+        )
         shapes, angles = np.concatenate([shapes, moved]), np.concatenate([angles, angles + turns])
         angles[:, 2] -= frame_degrees(self._align(shapes))
         return train_regressor(rng, _RECIPE, self._features(guesses, shapes), angles, margin=1)
@@ -53,10 +57,6 @@ class PoseTrainer:
 
 def _labelled(examples: Examples, wanted: Callable[[dict], bool]) -> tuple[Array, Array, Array]:
     """Shapes, the start network's guesses, and yaw, pitch and roll. `pointing04` counts as level."""
-    faces = {
-        row: sample.face
-        for row, sample in enumerate(examples.samples)
-        if wanted(sample.face)
-    }
+    faces = {row: sample.face for row, sample in enumerate(examples.samples) if wanted(sample.face)}
     angles = [[face.get(name, 0) for name in ("yaw", "pitch", "roll")] for face in faces.values()]
     return examples.shapes[list(faces)], examples.turns[list(faces)], np.array(angles, float)

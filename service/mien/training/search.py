@@ -10,8 +10,8 @@ from mien.kernels.search import Search, relief
 from mien.training.appearance import pose_directions, principal_components, textures_of
 from mien.training.views import Views
 
-_MODES, _AXES, _PIXELS, _TEXTURE_MODES = 20, 14, 1100, 56
-_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.02, 44, 1e-3, 0.25
+_MODES, _AXES, _PIXELS, _TEXTURE_MODES = 20, 8, 1100, 56
+_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.02, 24, 1e-3, 0.4
 # The typical error of a landmark that the model's modes should not try to explain, in square patch pixels.
 _UNEXPLAINED = 4.0
 _SLOPE_FACES = 300
