@@ -19,6 +19,7 @@ from mien.api.routes import Routes
 from mien.api.shortcut import Shortcut
 from mien.api.stream import stream_route
 from mien.errors import MienError
+from mien.runtime.heap import return_freed_memory
 from mien.runtime.service import Service
 
 logger = logging.getLogger(__name__)
@@ -27,9 +28,10 @@ logger = logging.getLogger(__name__)
 def create_app(service: Service) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        warming = asyncio.create_task(_warm_up(service))
+        tasks = asyncio.create_task(_warm_up(service)), asyncio.create_task(return_freed_memory())
         yield
-        warming.cancel()
+        for task in tasks:
+            task.cancel()
         service.pool.close()
 
     routes, stream = [*Routes(service).all, *probe_routes(service)], stream_route(service)

@@ -13,7 +13,6 @@ from mien.errors import BadBundle, MienError
 from mien.options import DETECTORS, OPTIMIZERS, Options, choice, number, parse
 from mien.runtime.admission import Admission, Budget
 from mien.runtime.cores import usable_cores
-from mien.runtime.heap import return_large_blocks
 from mien.runtime.metrics import Metrics
 from mien.runtime.pool import WorkerPool
 from mien.settings import Settings
@@ -29,7 +28,6 @@ _UNUSUAL: list[dict[str, str]] = [
 
 class Service:
     def __init__(self, settings: Settings) -> None:
-        return_large_blocks()
         own = bundles_in(settings.models) if settings.models else {}
         if settings.models and not own:
             raise BadBundle(f"{settings.models} holds no model bundle. Give a folder made by `mien train`.")
