@@ -186,7 +186,7 @@ def test_a_missing_extra_is_named(album, tmp_path, package, extra):
     assert f"`{extra}` extra" in run.stderr.decode()
 
 
-def test_annotate_lists_the_worst_first_and_replaces_nothing(tmp_path, face, wearing):
+def test_annotate_lists_the_worst_first_and_replaces_nothing(tmp_path, analyzer, wearing):
     pictures = {"clear": portrait(), "hidden": wearing(True, True), "done": portrait(), "wall": portrait() * 0}
     for name, pixels in pictures.items():
         (tmp_path / f"{name}.png").write_bytes(encode(pixels, "PNG"))
@@ -197,6 +197,7 @@ def test_annotate_lists_the_worst_first_and_replaces_nothing(tmp_path, face, wea
     assert float(rows[1]["confidence"]) <= float(rows[2]["confidence"])
     assert {path.name for path in tmp_path.glob("*.[pP][tT][sS]")} == {"clear.pts", "hidden.pts", "DONE.PTS"}
     assert (tmp_path / "DONE.PTS").read_text() == "corrected"
+    (face,) = analyzer.analyze(tmp_path / "clear.png").faces
     np.testing.assert_allclose(read_pts(tmp_path / "clear.pts"), face.landmarks, atol=0.01)
 
 

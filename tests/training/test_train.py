@@ -8,12 +8,14 @@ import zipfile
 import numpy as np
 import pytest
 from mien import Analyzer
+from mien.bundle import Bundle
 from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import apply, square_frame
 from mien.imaging.decode import load_rgb
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.data import Data
+from mien.training.stages import STAGES
 from skimage import data as pictures
 from support import encode, mien, placed, portrait, rough_head
 
@@ -78,7 +80,7 @@ def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
         "--data",
         sets,
         "--stages",
-        "ridge,appearance,signing,confidence,svms,colour,predictor,identity",
+        "ridge,appearance,signing,confidence,svms,colour,predictor,identity,head",
     )
     assert run.returncode == 0, run.stderr
     (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
@@ -114,9 +116,29 @@ def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle, tmp_pa
         flags = "--effort", "0.00001", "--seed", seed, "--teacher", tmp_path / "teacher"
         run = mien("train", bundle, "--data", sets, "--stages", stages, *flags)
         assert run.returncode == 0, run.stderr
-        return (bundle / "detector.onnx").read_bytes()
+        return (bundle / "predictor.npz").read_bytes()
 
+    assert train("predictor", 1) == train("predictor", 1) != train("predictor", 2)
+    before = {path: path.read_bytes() for path in bundle.glob("*.onnx")}
     train("start,descriptor", 1)
-    assert train("detector", 1) == train("detector", 1) != train("detector", 2)
+    train("detector", 1)  # last, since the start network learns from a working detector's false alarms
+    assert all(path.read_bytes() != network for path, network in before.items())
     assert len(Analyzer(bundle).analyze(portrait(), cropped=True).faces) == 1
+
+
+def test_only_a_whole_bundle_is_published(sets, bundle, tmp_path):
+    unfinished = Bundle(bundle)
+    unfinished.manifest["parts"] = {name: {} for name in STAGES if name != "colour"}
+    unfinished.save_manifest()
+    assert mien("train", bundle, "--data", sets).stdout.endswith(": colour.\n")
     assert "every stage is done" in mien("train", bundle, "--data", sets).stdout
+
+    before = Bundle(bundle).manifest
+    (lacking := tmp_path / "lacking").mkdir()
+    shutil.copy(sets / "300w.zip", lacking)
+    run = mien("train", bundle, "--data", lacking, "--stages", "colour,head", "--seed", 1)
+    assert (run.returncode, Bundle(bundle).manifest) == (1, before)
+    assert mien("train", bundle, "--data", sets, "--stages", "colour,head", "--seed", 1).stdout.endswith(": head.\n")
+
+    assert "after the stages detector" in mien("train", tmp_path / "new", "--data", sets, "--stages", "head").stdout
+    assert not (tmp_path / "new").exists()

@@ -18,6 +18,7 @@ from mien.imaging.decode import load_rgb
 from mien.kernels.appearance import Appearance
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
+from mien.landmarks import JAW
 from mien.training.appearance import DEFAULTS, AppearanceSettings, train_appearance
 from mien.training.cascade import train_cascades
 from mien.training.classifiers import LISTED, train_classifiers
@@ -26,6 +27,7 @@ from mien.training.confidence import train_confidence
 from mien.training.credits import credit
 from mien.training.data import Data
 from mien.training.examples import SETS, collect_examples
+from mien.training.head import shapes_from_scans, train_head
 from mien.training.identity import train_identity
 from mien.training.plan import STEPS, Plan
 from mien.training.portraits import Portrait, load_portraits, make_puppets
@@ -128,6 +130,10 @@ class Training:
         for name, arrays in train_cascades(rng, self._portraits, scenes, self.plan.effort).items():
             self.bundle.save_arrays(name, arrays)
 
+    def head(self, rng: Generator) -> None:
+        head = train_head(*shapes_from_scans(self._portraits, self.data.heads()), slides=JAW)
+        self.bundle.save_arrays("head", head._asdict())
+
     @cached_property
     def _portraits(self) -> list[Portrait]:
         return load_portraits(self.data, "train")
@@ -162,4 +168,5 @@ STAGES = {
     "predictor": Stage(Training.predictor, ("300w", "wflw")),
     "identity": Stage(Training.identity, ("300w", "fairface", "london", "orl")),
     "cascade": Stage(Training.cascade, ("300w", "wflw", "wider", "empty")),
+    "head": Stage(Training.head, _LANDMARKED),
 }

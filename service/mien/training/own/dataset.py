@@ -103,10 +103,10 @@ class Dataset:
         for picture in self.pictures:
             if column in picture.labels:
                 classes[picture.labels[column]].append(picture)
-        remedy = "Add some, or list the columns to learn under [classifiers]"
+        remedy = "Label more, or list the columns to learn under [classifiers]"
         if len(classes) < 2:
             ((value, (first, *_)),) = classes.items()
-            raise BadData(f"{first.where}: {column} is {value!r} wherever it is given. Label the others too.")
+            raise BadData(f"{first.where}: {column} is {value!r} wherever it is given. {remedy}.")
         least, unit = 4 if method == CLASS_MODELS else 2, "pictures" if column == PERSON else "people"
         groups = {"given": [each for some in classes.values() for each in some]} if column == AGE else classes
         for value, members in groups.items():

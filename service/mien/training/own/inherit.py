@@ -18,7 +18,10 @@ def strip(bundle: Bundle) -> None:
     """Removes from a copy of the base all that belongs to the base's landmarks."""
     kept = {*_KEPT, *_NEED_IBUG} - ({"head"} if bundle.manifest.get("own_head") else set())
     _remove(bundle, {*(path.stem for path in bundle.files()), *bundle.manifest["parts"]} - kept)
-    bundle.manifest = {name: bundle.manifest[name] for name in ("format", "parts")} | {"classifiers": {}, "accuracy": {}}
+    bundle.manifest = {name: bundle.manifest[name] for name in ("format", "parts")} | {
+        "classifiers": {},
+        "accuracy": {},
+    }
 
 
 def inherit(base: Bundle, bundle: Bundle) -> None:
