@@ -28,7 +28,7 @@ class Starts(NamedTuple):
     turns: Array  # (n, 2) its guess at yaw and pitch
 
     def select(self, which: Array | list[int] | slice) -> "Starts":
-        return Starts(*(part[which] for part in self))
+        return Starts(*[part[which] for part in self])
 
     def first(self, count: int) -> "Starts":
         return self if len(self.shapes) <= count else self.select(slice(count))

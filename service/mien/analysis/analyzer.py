@@ -107,18 +107,20 @@ class Analyzer:
         faces: list[Face] = []
         if len(starts.shapes):
             fits = model.fit(picture, starts, options)
-            decisions = self._classify(picture, starts, fits, options)
-            faces = model.faces(size, fits, model.confidences(starts, fits), decisions, options)
+            labels = self._classify(picture, starts, fits, options)
+            faces = model.faces(size, fits, model.confidences(starts, fits), labels, options)
         return Result(size, model.name, faces, 1000 * (perf_counter() - began), truncated)
 
-    def _classify(self, picture: Pyramid, starts: Starts, fits: Fits, options: Options) -> list[dict[str, Array]]:
-        """Each face's SVM decisions."""
+    def _classify(self, picture: Pyramid, starts: Starts, fits: Fits, options: Options) -> list[dict[str, Any]]:
+        """Each face's pose and labels."""
         model, decisions = self.model, {}
         if (attributes := model.attributes_for(options)) or "pose" in options.fields:
             frames = model.finder.start.align(fits.shapes)
             subjects = Subjects(fits.shapes, fits.features, frames, model.angles(starts, fits, frames))
             decisions = model.classifiers.decide(attributes, picture, subjects) | {"pose": subjects.angles}
-        return [{part: rows[index] for part, rows in decisions.items()} for index in range(len(fits.shapes))]
+        return [
+            model.read({part: rows[index] for part, rows in decisions.items()}) for index in range(len(fits.shapes))
+        ]
 
     def warm_up(self) -> None:
         """Compile or load every kernel, so that the first picture is as quick as the rest, and prove the device."""

@@ -48,7 +48,8 @@ class Finder:
         self.detector = Detector(bundle.network("detector"), backend)
         self.start = StartShape(bundle, backend)
         self.boxes = self.start.scheme.boxes
-        self._bundle, self._presence = bundle, bundle.arrays("presence")
+        presence = bundle.arrays("presence")
+        self._bundle, self._weights, self._least = bundle, presence["weights"], presence["threshold"].item()
 
     def scanner(self, options: Options) -> Scanner:
         return self._cascade if options.detector == "cascade" else self.detector
@@ -65,14 +66,15 @@ class Finder:
     def verify(self, picture: Pyramid, detections: Array, options: Options, margin: float = 0) -> Starts:
         """The detections that hold a face, with `margin` logits to spare, largest first."""
         found = self.start.nothing
-        detections = detections[(-detections[:, 2] * detections[:, 3]).argsort()]
+        if len(detections) > _CHUNK:
+            detections = detections[(-detections[:, 2]).argsort()]
         for first in range(0, len(detections), _CHUNK):
             chunk = detections[first : first + _CHUNK]
             starts = self.start(picture, detection_frames(chunk))
-            real = presence_evidence(chunk, starts) @ self._presence["weights"] > self._presence["threshold"] + margin
+            real = presence_evidence(chunk, starts) @ self._weights > self._least + margin
             if options.min_face:  # by default, whatever the detector happens to find below its limit is welcome
                 real &= self.boxes(starts.shapes)[:, 2] >= _WIDTH_TOLERANCE * options.min_face
-            found = self.without_duplicates(found.joined(starts.select(real)))
+            found = self.without_duplicates(found.joined(starts if all(real) else starts.select(real)))
             if len(found.shapes) > options.max_faces:
                 break
         return self.largest_first(found)

@@ -90,34 +90,41 @@ class Model:
     def confidences(self, starts: Starts, fits: Fits) -> list[float]:
         return [sigmoid(logit) for (logit,) in decide(self._confidence, evidence(starts, fits)).tolist()]
 
+    def read(self, decisions: dict[str, Array]) -> dict[str, Any]:
+        """One face's SVM decisions, as the parts of its result."""
+        parts: dict[str, Any] = {}
+        for part, decision in decisions.items():
+            label = self.classifiers.readers[part](decision.tolist())
+            if part in _OWN_FIELDS:
+                parts[part] = label
+            else:
+                parts.setdefault("labels", {})[self.classifiers.names[part]] = label
+        return parts
+
     def faces(
-        self, size: Size, fits: Fits, confidences: list[float], decisions: list[dict[str, Array]], options: Options
+        self, size: Size, fits: Fits, confidences: list[float], labels: list[dict[str, Any]], options: Options
     ) -> list[Face]:
-        """The fitted faces with the parts asked for, given each one's SVM decisions."""
+        """The fitted faces with the parts asked for, given what was `read` of each."""
         faces, fields, boxes = [], options.fields, self.scheme.boxes(fits.shapes).tolist()
-        readers = self.classifiers.readers
+        coefficients = fits.coefficients
         for index, quality in enumerate(fits.quality.tolist()):
             shape = fits.shapes[index]
-            parts: dict[str, Any] = {
+            parts = {
                 "box": _clipped(boxes[index], size),
                 "confidence": confidences[index],
                 "landmarks": shape,
-                "coefficients": fits.coefficients[index],
+                "coefficients": coefficients[index],
                 "texture_similarity": quality[SIMILARITY],
+                **labels[index],
             }
             if fits.errors:
                 evaluations, errors = int(quality[EVALUATIONS]), fits.errors[index]._asdict()
                 parts["fit"] = Fit(options.optimizer, evaluations, quality[SIMILARITY], quality[DEFORMATION], **errors)
-            for part, decision in decisions[index].items():
-                if part in _OWN_FIELDS and part in fields:
-                    parts[part] = readers[part](decision.tolist())
-                elif part not in _OWN_FIELDS:
-                    parts.setdefault("labels", {})[self.classifiers.names[part]] = readers[part](decision.tolist())
             if "landmarks_3d" in fields:
                 parts["landmarks_3d"] = self.landmarks_3d(shape[None])[0]
             if "eyes" in fields:
                 parts["eyes"] = Eyes(*(self.scheme.ibug(shape)[eye].mean(0) for eye in (LEFT_EYE, RIGHT_EYE)))
-            faces.append(Face(**{name: part for name, part in parts.items() if name in fields}))
+            faces.append(Face(**{name: parts[name] for name in parts.keys() & fields}))
         return faces
 
     def describe(self) -> dict[str, Any]:
@@ -135,7 +142,8 @@ class Model:
 
 
 def _clipped(box: list[float], size: Size) -> Box:
+    """In whole hundredths, so that its far edges are still inside once JSON has rounded it."""
     x, y, width, height = box
-    left, right = (round(min(max(edge, 0.0), size.width), 2) for edge in (x, x + width))
-    top, bottom = (round(min(max(edge, 0.0), size.height), 2) for edge in (y, y + height))
-    return Box(left, top, right - left, bottom - top)
+    left, right = int(100 * min(max(x, 0), size.width)), int(100 * min(max(x + width, 0), size.width))
+    top, bottom = int(100 * min(max(y, 0), size.height)), int(100 * min(max(y + height, 0), size.height))
+    return Box(left / 100, top / 100, (right - left) / 100, (bottom - top) / 100)

@@ -38,6 +38,10 @@ class Impression:
         self._looks = 0.0
         self._looked_at = -math.inf
 
+    @property
+    def settled(self) -> bool:
+        return self._looks >= _ENOUGH_LOOKS
+
     def wanted(self, time: float) -> list[str]:
         """The attributes that are due for another look."""
         return self._open if time - self._looked_at >= _LOOK_EVERY_S else []
@@ -51,5 +55,5 @@ class Impression:
             share = weight / self._looks if name in _LASTING else 1 if fresh else _PASSING_GAIN
             self.decisions[name] = (1 - share) * self.decisions.get(name, 0) + share * decisions[name]
         self._looked_at, self._head_start = time - self._head_start, 0
-        if self._looks >= _ENOUGH_LOOKS:
+        if self.settled:
             self._open = [name for name in self._open if name not in _LASTING]

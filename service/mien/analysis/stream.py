@@ -34,6 +34,7 @@ class Stream:
     def __init__(self, model: Model, options: Options, fps: float) -> None:
         self._model, self._options, self._clock = model, options, Clock(fps)
         self._attributes = model.attributes_for(options)
+        self._with_pose = "pose" in options.fields
         self._track_numbers, self._next_frame = count(1), 0
         self.reset()
 
@@ -89,13 +90,13 @@ class Stream:
         tracks = self._identify(sightings)
         self._look_at(picture, tracks, Subjects(fits.shapes, fits.features, frames, angles), confidences)
 
-        decisions, happened = [], []
+        labels, happened = [], []
         for index, track in enumerate(tracks):
             smoothed, kinds = track.follow(now, fits.shapes[index], angles[index], confidences[index])
             fits.shapes[index] = smoothed.shape
-            decisions.append(track.impression.decisions | {"pose": smoothed.angles})
+            labels.append(track.labels | model.read({"pose": smoothed.angles} if self._with_pose else {}))
             happened.append(kinds)
-        faces = model.faces(Size(picture.width, picture.height), fits, confidences, decisions, self._options)
+        faces = model.faces(Size(picture.width, picture.height), fits, confidences, labels, self._options)
         for face, track, kinds in zip(faces, tracks, happened, strict=True):
             face.track, face.signals = track.number, track.signals
             track.tally(face, kinds, seconds)
@@ -125,12 +126,13 @@ class Stream:
     def _look_at(self, picture: Pyramid, tracks: list[Track], faces: Subjects, confidences: list[float]) -> None:
         """Classify the faces that are due for it."""
         now = self._clock.now
-        wanted = {index: names for index, track in enumerate(tracks) if (names := track.impression.wanted(now))}
+        wanted = {index: names for index, track in enumerate(tracks) if (names := track.wanted(now))}
         if due := list(wanted):
             decided = self._model.classifiers.decide(set().union(*wanted.values()), picture, faces.select(due))
             for row, index in enumerate(due):
                 decisions, track = {name: rows[row] for name, rows in decided.items()}, tracks[index]
                 track.impression.look(now, decisions, confidences[index], faces.angles[index], track.side)
+                track.labels, track.classified = self._model.read(track.impression.decisions), track.glance
 
     def _see_off(self, time: float) -> list[Event]:
         """Report who has left, and forget who has been gone for long."""

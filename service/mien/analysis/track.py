@@ -1,6 +1,7 @@
 """One person in a stream."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Track:
         self.behaviour = Behaviour()
         self.smoother: Smoother | None = None
         self.glance: Glance | None = None
+        self.labels: dict[str, Any] = {}  # the impression, as parts of a result
+        self.classified: Glance | None = None  # the glance at the time of the last look
         self.present = False  # between its `enter` and its `leave`
         self.seen_at = self.detected_at = clock
 
@@ -46,6 +49,11 @@ class Track:
     def signals(self) -> Signals | None:
         """None if the model does not know where eyes and lips are."""
         return self.behaviour.signals if self._scheme.known else None
+
+    def wanted(self, clock: float) -> list[str]:
+        """The attributes that are due for another look. A face that has not changed since the last can wait."""
+        unchanged = self.glance is not None and self.glance is self.classified
+        return [] if unchanged and self.impression.settled else self.impression.wanted(clock)
 
     def follow(self, clock: float, shape: Array, angles: Array, confidence: float) -> tuple[Smoother, list[str]]:
         """Take in this frame's fit. Returns the smoothed fit, and the types of the events that it completes."""
@@ -70,7 +78,8 @@ class Track:
         return self.smoother, events
 
     def lose(self) -> None:
-        self.identity.in_view, self.smoother, self.glance = False, None, None
+        self.identity.in_view = False
+        self.smoother = self.glance = self.classified = None
 
     def tally(self, face: Face, events: list[str], seconds: float) -> None:
         person, signals = self.person, self.behaviour.signals

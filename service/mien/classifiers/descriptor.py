@@ -20,7 +20,9 @@ class Descriptor:
         self._network = backend.network(bundle.network("descriptor"))
 
     def __call__(self, picture: Pyramid, face_frames: Array, yaws: Array) -> Array:
-        """Every face is shown turned to the right, so that its mirror image gets the same answer."""
+        """Every face is shown turned to the left, so that its mirror image gets the same answer."""
         frames = descriptor_frames(face_frames)
-        frames[yaws < 0, :, 0] *= -1
+        for index, yaw in enumerate(yaws.tolist()):
+            if yaw > 0:
+                frames[index, :, 0] *= -1
         return self._network(picture.crops(frames, CROP))[0]

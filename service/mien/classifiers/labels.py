@@ -14,6 +14,7 @@ AGE_BANDS = {"0-19": (0.0, 19.0), "20-29": (20.0, 29.0), "30-39": (30.0, 39.0), 
 AGE_EDGES = 19.5, 29.5, 39.5
 YAW_EDGES = -15.0, 15.0
 PITCH_EDGES = -12.0, 12.0
+_POSES = ("down-left", "down", "down-right"), ("left", "frontal", "right"), ("up-left", "up", "up-right")
 
 
 def sigmoid(logit: float) -> float:
@@ -24,13 +25,13 @@ class Bands:
     """Ordered classes of a regressed value. Each edge has a Platt sigmoid for the truth lying above it."""
 
     def __init__(self, edges: Sequence[float], sigmoids: Array) -> None:
-        self._edges, self._sigmoids = edges, sigmoids.tolist()
+        self._edges, self._sigmoids = edges, [(0, math.inf), *sigmoids.tolist(), (0, -math.inf)]
 
     def __call__(self, value: float) -> tuple[int, float]:
         """The band that the value is in, and the probability that the truth is there too."""
-        above = [1.0, *(sigmoid(slope * value + offset) for slope, offset in self._sigmoids), 0.0]
         band = bisect(self._edges, value)
-        return band, max(above[band] - above[band + 1], 0.0)
+        (slope, offset), (next_slope, next_offset) = self._sigmoids[band : band + 2]
+        return band, max(sigmoid(slope * value + offset) - sigmoid(next_slope * value + next_offset), 0.0)
 
 
 def read_label(classes: Sequence[str], logits: Sequence[float]) -> Label:
@@ -50,10 +51,9 @@ def read_age(bands: Bands, decision: Sequence[float]) -> Age:
 
 
 def read_pose(yaw_bands: Bands, pitch_bands: Bands, angles: Sequence[float]) -> Pose:
-    yaw, pitch, roll = (round(angle, 2) for angle in angles)
+    yaw, pitch, roll = [round(100 * angle) / 100 for angle in angles]  # as in JSON, where the label must still hold
     (across, across_probability), (upward, upward_probability) = yaw_bands(yaw), pitch_bands(pitch)
-    label = "-".join(filter(None, [("down", "", "up")[upward], ("left", "", "right")[across]])) or "frontal"
-    return Pose(yaw, pitch, roll, label, across_probability * upward_probability)
+    return Pose(yaw, pitch, roll, _POSES[upward][across], across_probability * upward_probability)
 
 
 def _softmax(logits: Sequence[float]) -> list[float]:

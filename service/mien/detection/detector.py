@@ -1,6 +1,8 @@
 """Finds boxes that may hold a face. It is generous: the fit has the last word."""
 
 import math
+from bisect import bisect
+from functools import lru_cache
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -47,6 +49,7 @@ def default_min_face(width: int, height: int) -> float:
     return max(_NARROWEST, min(32 * math.sqrt(pixels / (640 * 480)), 32), math.sqrt(pixels) / 48)
 
 
+@lru_cache(64)
 def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> list[Scan]:
     """Scans that cover every face from `min_face` up to one that overflows the picture."""
     least_allowed = _NARROWEST * math.sqrt(width * height / _MOST_SCANNED_PIXELS)
@@ -73,8 +76,8 @@ class Detector:
         Each costs a look by the start network. Faint ones are worth it only in a group, where hard faces are common.
         """
         found = self.scan(picture, min_face, _LEAST_LOGIT)
-        logits = found[:, 4].tolist()
-        sure, likely = (sum(logit > least for logit in logits) for least in (_SURE_LOGIT, _LIKELY_LOGIT))
+        doubts = (-found[:, 4]).tolist()
+        sure, likely = bisect(doubts, -_SURE_LOGIT), bisect(doubts, -_LIKELY_LOGIT)
         return found[: likely + 2 * max(sure - 1, 0)]
 
     def scan(self, picture: Pyramid, min_face: float, least_logit: float) -> Array:

@@ -21,11 +21,12 @@ class Pyramid:
 
     def level(self, step: float) -> tuple[Array, int]:
         """The level to sample at `step` full-size pixels, and how many times smaller it is."""
-        wanted = math.ceil(math.log2(max(step / self._shrink / WIDEST_STEP, 1)))
-        while len(self._levels) <= wanted and min(self._levels[-1].shape) >= 2:
-            self._levels.append(halve(frozen(self._levels[-1])))
-        index = min(wanted, len(self._levels) - 1)
-        return self._levels[index], self._shrink << index
+        levels, index, shrink = self._levels, 0, self._shrink
+        while step > WIDEST_STEP * shrink and 1 not in levels[index].shape:
+            index, shrink = index + 1, 2 * shrink
+            if index == len(levels):
+                levels.append(halve(frozen(levels[-1])))
+        return levels[index], shrink
 
     def crop(self, frame: Array, size: int, fill: int | None = None, out: Array | None = None) -> Array:
         """A frame's content, `size` pixels square. Past the picture's edge is `fill`, or the edge repeated."""
