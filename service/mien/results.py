@@ -1,5 +1,6 @@
 """What an analysis returns. A part that was not asked for is None, and is left out of `to_dict`."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -84,8 +85,9 @@ class Event(NamedTuple):
 
 
 class _Record:
-    def to_dict(self) -> dict[str, Any]:
-        return _plain_parts(vars(self), 4)
+    def to_dict(self, lists: bool = True) -> dict[str, Any]:
+        """As in JSON. Without `lists` its arrays stay arrays, for an encoder that writes those faster."""
+        return _plain_parts(vars(self).items(), 4, lists)
 
 
 @dataclass
@@ -115,8 +117,8 @@ class Result(_Record):
     elapsed_ms: float
     truncated: bool = False
 
-    def to_dict(self) -> dict[str, Any]:
-        parts = super().to_dict()
+    def to_dict(self, lists: bool = True) -> dict[str, Any]:
+        parts = super().to_dict(lists)
         if not self.truncated:
             del parts["truncated"]
         return parts
@@ -129,8 +131,8 @@ class FrameResult(Result):
     dropped: int = 0
     events: list[Event]
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"type": "result"} | super().to_dict()
+    def to_dict(self, lists: bool = True) -> dict[str, Any]:
+        return {"type": "result"} | super().to_dict(lists)
 
 
 @dataclass
@@ -157,23 +159,26 @@ class Summary(_Record):
     duration_s: float
     people: list[Person] = field(default_factory=list)
 
-    def to_dict(self) -> dict[str, Any]:
-        return {"type": "summary"} | super().to_dict()
+    def to_dict(self, lists: bool = True) -> dict[str, Any]:
+        return {"type": "summary"} | super().to_dict(lists)
 
 
-def _plain_parts(parts: dict[str, Any], decimals: int) -> dict[str, Any]:
-    return {name: _plain(part, _DECIMALS.get(name, decimals)) for name, part in parts.items() if part is not None}
+def _plain_parts(parts: Iterable[tuple[str, Any]], decimals: int, lists: bool) -> dict[str, Any]:
+    return {name: _plain(part, _DECIMALS.get(name, decimals), lists) for name, part in parts if part is not None}
 
 
-def _plain(value: Any, decimals: int) -> Any:
+def _plain(value: Any, decimals: int, lists: bool) -> Any:
     if isinstance(value, float):
         return round(value, decimals)
     if isinstance(value, (str, int)):
         return value
+    if isinstance(value, tuple):
+        return _plain_parts(zip(value._fields, value, strict=True), decimals, lists)  # type: ignore[attr-defined]
     if isinstance(value, np.ndarray):
-        return value.astype(float).round(decimals).tolist()
+        rounded = value.astype(float, order="C").round(decimals)
+        return rounded.tolist() if lists else rounded
     if isinstance(value, list):
-        return [item.to_dict() if isinstance(item, _Record) else _plain(item, decimals) for item in value]
+        return [_plain(item, decimals, lists) for item in value]
     if isinstance(value, dict):  # its keys are users' words, not the names of parts
-        return {name: _plain(part, decimals) for name, part in value.items()}
-    return _plain_parts(value._asdict(), decimals)
+        return {name: _plain(part, decimals, lists) for name, part in value.items()}
+    return value.to_dict(lists)

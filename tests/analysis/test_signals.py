@@ -1,4 +1,4 @@
-"""Signals, on a real face animated with known motion."""
+"""Signals, on a real face animated with known motion. Hair and neck stay still, so it shows less than is asked."""
 
 import cv2
 import numpy as np
@@ -40,7 +40,7 @@ def ramp(size, start, end):
 @pytest.mark.parametrize(
     ("motions", "nods", "shakes"),
     [
-        ({"pitch": swing(-12, 2, (0.3, 1.3), (2.3, 2.8))}, 2, 0),
+        ({"pitch": swing(-16, 2, (0.3, 1.3), (2.3, 2.8))}, 2, 0),
         ({"pitch": swing(-18, 1, (0.5, 1))}, 1, 0),
         ({"yaw": swing(12, 2, (0.3, 1.3), (2.3, 3.3))}, 0, 2),
         ({"yaw": swing(20, 0.6, (0.5, 1.33))}, 0, 0),
@@ -55,7 +55,7 @@ def test_nods_and_shakes_are_counted(animate, fps, motions, nods, shakes):
 
 
 def test_talking_lasts_as_long_at_any_frame_rate(animate):
-    speech = swing(0.25, 1.7, (0.5, 3.44))
+    speech = swing(0.4, 1.7, (0.5, 3.44))
     slow, fast = (animate(fps, 4, gape=lambda time: abs(speech(time)))[0] for fps in (10, 30))
     assert fast.talking_s == pytest.approx(3, abs=0.5)
     assert slow.talking_s == pytest.approx(fast.talking_s, rel=0.15)
@@ -74,6 +74,29 @@ def test_shut_eyes_are_noticed(animate):
 def test_turning_away_ends_facing(animate):
     _, signals = animate(10, 2, yaw=ramp(42, 0.5, 1.5))
     assert [signal.facing for signal in signals[:6] + signals[-5:]] == [True] * 6 + [False] * 5
+
+
+@pytest.mark.parametrize("degrees", [-42, 42])
+def test_somebody_who_looks_at_the_camera_from_the_edge_of_a_wide_picture_faces_it(analyzer, degrees):
+    """Turning the camera away from a person changes their picture by a homography."""
+
+    def lens(x, y):
+        return np.array([[500, 0, x], [0, 500, y], [0, 0, 1]])
+
+    turn = cv2.Rodrigues(np.radians([0, degrees, 0]))[0]
+    wide = cv2.warpPerspective(portrait(), lens(640, 360) @ turn @ np.linalg.inv(lens(154, 120)), (1280, 720))
+    (face,) = analyzer.stream().push(wide).faces
+    assert abs(face.landmarks[:, 0].mean() - 640) > 400
+    assert face.signals.facing
+
+
+@needs_shared
+@pytest.mark.parametrize(("clip", "people"), [("webcam-turning.mp4", 1), ("two-people.gif", 2)])
+def test_tracks_survive_turning_and_rolling(analyzer, clip, people):
+    stream = analyzer.stream()
+    results = [stream.push(rgb, time) for time, rgb in Video(SHARED / "data/video" / clip).frames()]
+    assert len(stream.summary().people) == people
+    assert all(len(result.faces) == people for result in results)
 
 
 @given(st.sampled_from([10, 15, 25, 30, 60]), st.floats(1.3, 2.2), st.floats(2, 20))

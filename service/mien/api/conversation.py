@@ -10,6 +10,7 @@ from mien.api.inbox import Frame, Inbox, Message, Refusal
 from mien.errors import Busy, MalformedRequest, MienError
 from mien.options import choice, parse
 from mien.runtime.admission import Hold
+from mien.runtime.encoding import encode_result
 from mien.runtime.service import Service
 
 MODES = "live", "every"
@@ -72,7 +73,7 @@ class Conversation:
         def analyse() -> str:
             result = self._stream.push(image, frame.time, frame.number)
             result.dropped = dropped
-            return orjson.dumps(result.to_dict()).decode()
+            return encode_result(result).decode()
 
         try:
             if not isinstance(image, bytes):

@@ -13,6 +13,7 @@ from mien.api.upload import admitted
 from mien.errors import BadOption, MalformedRequest, MienError
 from mien.imaging.decode import is_image
 from mien.options import VIEWS, Options, choice, parse
+from mien.runtime.encoding import encode_result
 from mien.runtime.service import Service
 
 _MOST_MISCOUNTED = 16  # up to here, a wrong number of files is a mistake, and past it too large
@@ -83,7 +84,7 @@ class Routes:
         return json_reply({"models": [analyzer.model.describe() for analyzer in self._service.analyzers.values()]})
 
     async def _result(self, analyzer: Analyzer, image: bytes, options: Options) -> bytes:
-        return await self._pool.run("analysis", lambda: orjson.dumps(analyzer.run(image, options).to_dict()), [image])
+        return await self._pool.run("analysis", lambda: encode_result(analyzer.run(image, options)), [image])
 
     async def _image(self, request: Request, body: bytes) -> bytes:
         """The bytes decide before the content type does."""

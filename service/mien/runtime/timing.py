@@ -6,7 +6,6 @@ from time import perf_counter
 
 import cv2
 import numpy as np
-import orjson
 
 from mien.aam.synthesis import mean_face
 from mien.analysis.analyzer import Analyzer
@@ -16,6 +15,7 @@ from mien.errors import BadData
 from mien.imaging.decode import load_picture, load_rgb
 from mien.imaging.pyramid import Pyramid
 from mien.options import Options
+from mien.runtime.encoding import encode_result
 
 
 def synthetic_photo(analyzer: Analyzer) -> bytes:
@@ -56,7 +56,7 @@ def time_stages(analyzer: Analyzer, encoded: bytes, repeats: int) -> dict[str, f
         "start shape": timed(lambda: model.finder.verify(picture, detections, Options())),
         "ridge stages, search and projection": timed(lambda: model.fitter(picture, starts)),
         "descriptor and SVMs": timed(lambda: model.classifiers.decide(attributes, picture, subjects)),
-        "JSON": timed(lambda: orjson.dumps(result.to_dict())),
+        "JSON": timed(lambda: encode_result(result)),
         "whole still, from RGB pixels": timed(lambda: analyzer.analyze(rgb)),
         "whole tracked frame": timed(lambda: stream.push(rgb), mean),  # some frames do more than others
     }
