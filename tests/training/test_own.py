@@ -134,8 +134,10 @@ def test_every_part_can_come_from_ones_own_pictures(album, tmp_path, analyzer):
     bundle, prebuilt = Bundle(tmp_path / "alone"), contents(analyzer.model.bundle.folder).values()
     assert all(part["data"] == OWN for part in bundle.manifest["parts"].values())
     assert not any(path.read_bytes() in prebuilt for path in bundle.files())
-    (found,) = Analyzer(bundle.folder).analyze(portrait(), cropped=True).faces
+    own = Analyzer(bundle.folder)
+    (found,) = own.analyze(portrait(), cropped=True).faces
     assert (found.landmarks.shape, found.pose, found.gender) == ((len(FEW), 2), None, None)
+    assert all(each.pose is None for each in own.stream(cropped=True).push(portrait(), time=0).faces)
 
 
 def test_a_training_that_is_killed_damages_nothing_and_resumes(album, labelled, tmp_path):
