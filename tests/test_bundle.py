@@ -55,6 +55,21 @@ def test_a_bundle_never_holds_or_loads_a_pickle(tmp_path):
         bundle.arrays("part")
 
 
+def test_a_variant_has_the_parts_of_its_base_and_saves_only_its_own_notes(tmp_path):
+    Bundle.create(tmp_path / "whole").save_arrays("part", {"values": [1, 2]})
+    for name, base in ("variant", "whole"), ("circular", "circular"), ("astray", "../whole"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "manifest.json").write_text(json.dumps({"format": 2, "base": base}))
+    variant = Bundle(tmp_path / "variant")
+    variant.manifest["accuracy"] = {"set": {}}
+    variant.save_manifest()
+    assert Bundle(tmp_path / "variant").arrays("part")["values"].tolist() == [1, 2]
+    assert ["accuracy" in Bundle(tmp_path / name).manifest for name in ("variant", "whole")] == [True, False]
+    for name in "circular", "astray":
+        with pytest.raises(MienError, match="`base`"):
+            Bundle(tmp_path / name)
+
+
 def test_a_bundle_of_a_later_format_is_refused(tmp_path):
     (tmp_path / "manifest.json").write_text(json.dumps({"format": 999}))
     with pytest.raises(MienError, match="format 999"):

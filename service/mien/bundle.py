@@ -18,8 +18,8 @@ _PART, _FILE = re.compile(r"[\w-]+"), re.compile(r"[\w-]+\.(npz|onnx|json)")
 
 
 class Bundle:
-    def __init__(self, folder: Path, verify: bool = True) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, verify: bool = True, as_variant: bool = True) -> None:
+        self.folder = self._home = folder
         self.name = folder.resolve().name
         try:
             self.manifest: dict[str, Any] = json.loads((folder / _MANIFEST).read_bytes())
@@ -30,6 +30,14 @@ class Bundle:
         if found != FORMAT:
             remedy = "Upgrade mien" if found > FORMAT else "Train it again"
             raise BadBundle(f"{folder} has format {found}, not {FORMAT}. {remedy}.")
+        # A variant, such as `2.5d`, has only a manifest. Its parts are those of a `base` beside it.
+        self._inherited: dict[str, Any] = {}
+        if (base := self.manifest.get("base")) is not None:
+            if not _PART.fullmatch(str(base)) or not as_variant:
+                raise self._damaged(f"`base` in its {_MANIFEST} is malformed")
+            self.folder = folder.resolve().parent / str(base)
+            self._inherited = Bundle(self.folder, verify=False, as_variant=False).manifest
+            self.manifest = self._inherited | self.manifest
         if section := _malformed_section(self.manifest):
             raise self._damaged(f"`{section}` in its {_MANIFEST} is malformed")
         self.manifest.setdefault("classifiers", {})
@@ -75,8 +83,9 @@ class Bundle:
         np.savez(self.folder / f"{name}.npz", allow_pickle=False, **contiguous)
 
     def save_manifest(self) -> None:
-        (partial := self.folder / f".{_MANIFEST}").write_text(json.dumps(self.manifest, indent=2) + "\n")
-        partial.replace(self.folder / _MANIFEST)
+        own = {key: value for key, value in self.manifest.items() if value is not self._inherited.get(key)}
+        (partial := self._home / f".{_MANIFEST}").write_text(json.dumps({"format": FORMAT} | own, indent=2) + "\n")
+        partial.replace(self._home / _MANIFEST)
 
     def files(self) -> list[Path]:
         """Those of the parts."""

@@ -117,7 +117,8 @@ class Analyzer:
         if (attributes := model.attributes_for(options)) or "pose" in options.fields:
             frames = model.finder.start.align(fits.shapes)
             subjects = Subjects(fits.shapes, fits.features, frames, model.angles(starts, fits, frames))
-            decisions = model.classifiers.decide(attributes, picture, subjects) | {"pose": subjects.angles}
+            decisions = model.classifiers.decide(attributes, picture, subjects)
+            decisions |= {"pose": subjects.angles} if "pose" in options.fields else {}
         return [
             model.read({part: rows[index] for part, rows in decisions.items()}) for index in range(len(fits.shapes))
         ]

@@ -66,6 +66,8 @@ def copy_bundle(base: Bundle | None, folder: Path) -> Bundle:
     if base:
         for path in base.files():
             shutil.copyfile(path, folder / path.name)
-        bundle.manifest = {name: deepcopy(value) for name, value in base.manifest.items() if name != "checksums"}
+        bundle.manifest = {
+            name: deepcopy(value) for name, value in base.manifest.items() if name not in ("checksums", "base")
+        }
         bundle.save_manifest()
     return bundle

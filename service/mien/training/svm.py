@@ -34,7 +34,7 @@ def train_regressor(rng: Generator, recipe: Recipe, features: Array, values: Arr
     svm, mapped, whitening = _kernel_map(rng, recipe, features)
     middles = np.median(values, 0)
     machines = [
-        LinearSVR(C=recipe.cost, epsilon=margin, tol=0.05, max_iter=5000, random_state=0).fit(mapped, column)
+        LinearSVR(C=recipe.cost, epsilon=margin, tol=1e-3, max_iter=5000, random_state=0).fit(mapped, column)
         for column in (values - middles).T
     ]
     weights, bias = np.stack([m.coef_ for m in machines]), np.concatenate([m.intercept_ for m in machines])

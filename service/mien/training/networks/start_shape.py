@@ -15,6 +15,7 @@ from mien.training.networks.bank import Bank, Mix, on_device
 from mien.training.networks.faces import PUPPETS, Faces, Marks
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_student, infer
+from mien.training.networks.quantise import quantise
 
 _BATCH = {
     "300w": 170,
@@ -90,3 +91,5 @@ def train_start_shape(
 
     fit_student("Start shape", network, batch_loss, schedule)
     export(network, torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
+    drawn = mix()
+    quantise(path, bank.crops(owners[drawn], variation.vary(aligned[drawn], 1.0), CROP).byte().cpu().numpy())
