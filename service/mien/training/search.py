@@ -11,7 +11,7 @@ from mien.training.appearance import pose_directions, principal_components, text
 from mien.training.views import Views
 
 _MODES, _AXES, _PIXELS, _TEXTURE_MODES = 20, 8, 1100, 56
-_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.02, 24, 1e-3, 0.4
+_PULL, _BUDGET, _TOLERANCE, _FIRST_STEP = 0.1, 24, 1e-3, 0.15
 # The typical error of a landmark that the model's modes should not try to explain, in square patch pixels.
 _UNEXPLAINED = 4.0
 _SLOPE_FACES = 300
