@@ -28,23 +28,30 @@ class Follower:
     def __init__(self, finder: Finder, options: Options) -> None:
         self._finder, self._options, self._scanner = finder, options, finder.scanner(options)
         self._size: tuple[int, int] | None = None
+        self._last = self._nothing = finder.start.nothing
 
     def find(self, picture: Pyramid, tracks: list[Track], clock: float, elapsed: float) -> Starts:
-        """The faces, largest first."""
+        """The faces, largest first. If no face has changed, it is the very answer of the frame before."""
         if self._options.box or self._options.cropped:
             return self._finder.find(picture, self._options)
         size = picture.width, picture.height
         if size != self._size:
-            return self._begin(picture, size, tracks)
-        found, owners = self._refit(picture, tracks, clock)
+            self._last = self._begin(picture, size, tracks)
+            return self._last
+        changed = [track for track in tracks if not (track.glance and track.glance.holds(picture, clock))]
+        self._refit(picture, changed, clock)
+        glances = {track: track.glance.starts for track in tracks if track.glance}
+        groups = list(glances.values())
         if scans := self._sweep.due(elapsed):
             detections = self._scanner.run(picture, scans, _SWEEP_LOGIT)
-            known = matches(detections, self._finder.boxes(found.shapes))
-            for track, detected in zip(owners, np.any(known, 0), strict=True):
+            known = matches(detections, self._finder.boxes(self._nothing.joined(*groups).shapes))
+            for track, detected in zip(glances, np.any(known, 0), strict=True):
                 track.detected_at = clock if detected else track.detected_at
             if len(unknown := detections[~known.any(1)]):
-                found = found.joined(self._finder.verify(picture, unknown, self._options, _NEWCOMER_MARGIN))
-        return self._finder.largest_first(self._finder.without_duplicates(found))
+                groups.append(self._finder.verify(picture, unknown, self._options, _NEWCOMER_MARGIN))
+        if changed or len(groups) != len(glances) or len(glances) != len(self._last.shapes):
+            self._last = self._finder.largest_first(self._finder.without_duplicates(self._nothing.joined(*groups)))
+        return self._last
 
     def _begin(self, picture: Pyramid, size: tuple[int, int], tracks: list[Track]) -> Starts:
         """Search the whole of a first frame, or of the first at a new resolution."""
@@ -58,20 +65,18 @@ class Follower:
         self._size = size
         return self._finder.find(picture, self._options)
 
-    def _refit(self, picture: Pyramid, tracks: list[Track], clock: float) -> tuple[Starts, list[Track]]:
-        """The faces that are where somebody last was, and those people."""
-        changed = [track for track in tracks if not (track.glance and track.glance.holds(picture, clock))]
-        if changed:
-            starts = self._finder.start(picture, np.array([track.identity.frame for track in changed]))
-            for index, (track, frame) in enumerate(zip(changed, starts.frames.tolist(), strict=True)):
-                (cos, _, x), (sin, _, y) = frame
-                visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
-                logit = starts.face_logits[index]
-                found = visible and logit > _least_logit(track, clock)
-                until = clock + (_REUSE_S if logit > _PLAIN_LOGIT else 0)
-                track.glance = Glance(picture, starts.select(slice(index, index + 1)), until) if found else None
-        glances = {track: track.glance.starts for track in tracks if track.glance}
-        return self._finder.start.nothing.joined(*glances.values()), list(glances)
+    def _refit(self, picture: Pyramid, tracks: list[Track], clock: float) -> None:
+        """Give each a new glance, if there is a face where they last were."""
+        if not tracks:
+            return
+        starts = self._finder.start(picture, np.array([track.identity.frame for track in tracks]))
+        for index, (track, frame) in enumerate(zip(tracks, starts.frames.tolist(), strict=True)):
+            (cos, _, x), (sin, _, y) = frame
+            visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
+            logit = starts.face_logits[index]
+            found = visible and logit > _least_logit(track, clock)
+            until = clock + (_REUSE_S if logit > _PLAIN_LOGIT else 0)
+            track.glance = Glance(picture, starts.select(slice(index, index + 1)), until) if found else None
 
 
 def _least_logit(track: Track, clock: float) -> float:

@@ -43,6 +43,7 @@ class Stream:
         self._follower = Follower(self._model.finder, self._options)
         self._tracks: list[Track] = []
         self._forgotten: list[Person] = []
+        self._identified: tuple[Starts, list[Track]] | None = None
         self._crowded_until = 0.0
         self._clock.restart()
 
@@ -83,11 +84,13 @@ class Stream:
         if not len(starts.shapes):
             return []
         model, now = self._model, self._clock.now
-        fits = model.fit(picture, starts, self._options, sign=True)
+        # Faces that have not changed are who they were.
+        known = self._identified[1] if self._identified and self._identified[0] is starts else None
+        fits = model.fit(picture, starts, self._options, sign=not known)
         frames, confidences = model.finder.start.align(fits.shapes), model.confidences(starts, fits)
         angles = model.angles(starts, fits, frames)
-        sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)
-        tracks = self._identify(sightings)
+        tracks = known or self._identify(Sightings(fits.signatures, angles, np.array(confidences), frames))
+        self._identified = starts, tracks
         self._look_at(picture, tracks, Subjects(fits.shapes, fits.features, frames, angles), confidences)
 
         labels, happened = [], []

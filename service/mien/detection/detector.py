@@ -20,7 +20,7 @@ _SURE_LOGIT, _LIKELY_LOGIT, _LEAST_LOGIT = 0.0, -1.5, -2.5
 # In the network's pixels: it finds faces from this width, and up to seven times this.
 _NARROWEST = 16
 _SCALE_STEP = 4
-_STRIP_OVERLAP, _PART_WIDTH = 64, 224
+_STRIP_OVERLAP, _PART_WIDTH = 64, 384
 _MOST_SCANNED_PIXELS = 50_000_000
 
 
