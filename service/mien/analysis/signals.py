@@ -6,7 +6,8 @@ from collections import deque
 from mien.analysis.strokes import Strokes
 from mien.results import Signals
 
-_FACING_YAW, _FACING_PITCH, _FACING_SLACK = 25, 20, 3
+# Wide enough for a laptop, whose camera looks up at a face that looks at the screen.
+_FACING_DEGREES, _FACING_SLACK = 25, 3
 
 # Lip gaps are shares of the face's height, from the bridge of the nose to the chin.
 _LIP_STROKE, _LIP_NOISE_PIXELS = 0.018, 1.4
@@ -39,7 +40,7 @@ class Behaviour:
     ) -> None:
         """Update `signals` from the angles, the eyes' opening, the lip gap if known, and the face's height."""
         slack = _FACING_SLACK if self.signals.facing else 0
-        facing = abs(yaw) < _FACING_YAW + slack and abs(pitch) < _FACING_PITCH + slack
+        facing = max(abs(yaw), abs(pitch)) < _FACING_DEGREES + slack
 
         # A mouth that opens or smiles moves once; speech keeps reversing.
         if lips is not None:

@@ -123,9 +123,9 @@ def merge_detections(detections: Array) -> Array:
                 if index == best or 0.7 < other[2] / leader[2] < 1.4:
                     weight = np.exp(0.5 * (other[4] - leader[4]))
                     total += weight
-                    for part in range(6):
+                    for part in range(len(leader)):
                         merged[count, part] += weight * other[part]
-        for part in range(6):
+        for part in range(len(leader)):
             merged[count, part] /= total
         merged[count, 4] = leader[4]
         count += 1
