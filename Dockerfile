@@ -5,8 +5,7 @@ FROM python:3.11-slim-bookworm AS base
 ENV PATH=/opt/mien/bin:$PATH PIP_NO_CACHE_DIR=1 PIP_CONSTRAINT=/source/constraints.txt
 RUN python -m venv /opt/mien
 RUN --mount=target=/source pip install /source
-RUN NUMBA_CACHE_DIR=/opt/mien/kernels python -c \
-    "from mien.runtime.service import Service, Settings; Service(Settings(device='cpu')).warm_up()" \
+RUN NUMBA_CACHE_DIR=/opt/mien/kernels python -m mien.runtime.precompile \
     && chmod -R a+rX /opt/mien/kernels
 # numba reads a cache only where it may write, and /dev/shm is writable even in a read-only container.
 ENV NUMBA_CACHE_DIR=/dev/shm/mien HOME=/dev/shm MIEN_HOST=0.0.0.0

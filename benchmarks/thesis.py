@@ -9,6 +9,7 @@ from footage import DATA
 from mien import Analyzer
 from mien.aam.fitter import Fitter
 from mien.analysis.model import Model
+from mien.training.cascade import measure
 from thesis_fits import PER_CLASS, TASKS, Experiments
 from thesis_people import Rate, accepted, identified, london, orl
 from thesis_pose import PROBLEMS, pose_rates
@@ -40,6 +41,17 @@ def introduction() -> list[str]:
         NIFace1) are studio portraits. Ours are mostly everyday photos, always from a test split unless a row says
         otherwise, so compare the order within a column and not the figures across a row. The thesis searches from
         the mean face; mien searches from a regression's answer, which leaves the optimiser far less to do.""",
+    ]
+
+
+def eyes(model: Model) -> list[str]:
+    ours = measure(model.bundle, DATA, "test")
+    rows = [["Thesis, on FERET's studio portraits", "", "98.5%"]]
+    rows.append(["mien, on `300w`", percent(ours["heads_found"]), percent(ours["eyes_within_5_px"])])
+    return [
+        "## Eye localiser (chapter 3)",
+        table("Cascade, Heads found, Eyes within 5 px", rows),
+        "[The cascade's page](cascade.md#measuring) has the scale.",
     ]
 
 
@@ -184,7 +196,7 @@ def main() -> None:
     # Each section is a list of paragraphs and tables, in the thesis's order.
     sections = [
         introduction(),
-        # Chapter 3's eye localiser (98.5% within 5 px) belongs here.
+        eyes(model),
         optimisers(model, experiments),
         factorisations(experiments, pca, nmf),
         class_models(experiments, pca),

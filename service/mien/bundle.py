@@ -62,9 +62,12 @@ class Bundle:
             raise BadOption(f"Unknown model {str(model)!r}. Give a bundle's folder, or one of: {', '.join(prebuilt)}.")
         return cls(Path(model))
 
+    def has(self, part: str) -> bool:
+        return (self.folder / f"{part}.npz").is_file()
+
     def having(self, part: str, purpose: str) -> "Bundle":
         """Itself, unless it was trained without an optional part."""
-        if not (self.folder / f"{part}.npz").is_file():
+        if not self.has(part):
             raise BadOption(f"Model {self.name!r} was trained without the part for {purpose}. Use another model.")
         return self
 

@@ -28,6 +28,11 @@ MIRRORED = np.r_[
 FOREHEAD = 0.25
 
 
+def eye_centres(shapes: Array) -> Array:
+    """(..., 68, 2) shapes to (..., 2, 2) centres, the eye on the picture's left first."""
+    return shapes[..., [LEFT_EYE, RIGHT_EYE], :].mean(-2)
+
+
 def eye_distance(shapes: Array) -> Array:
     """Between the outer eye corners of (..., 68, 2) shapes."""
     left, right = OUTER_EYE_CORNERS

@@ -145,10 +145,10 @@ class Comparison(_Record):
 class Person(_Record):
     track: int
     present_s: float = 0.0
-    facing_s: float = 0.0
-    talking_s: float = 0.0
-    nods: int = 0
-    shakes: int = 0
+    facing_s: float | None = None
+    talking_s: float | None = None
+    nods: int | None = None
+    shakes: int | None = None
     expression_s: dict[str, float] | None = None
     gender: Label | None = None
     age: Age | None = None

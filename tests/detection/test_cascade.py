@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
-from mien.detection.cascade import EYES, CascadeDetector, eye_centres
+from mien.detection.cascade import EYES, CascadeDetector
 from mien.detection.detector import Detector
 from mien.errors import BadData, BadOption
 from mien.geometry import apply, box_centres, overlaps, square_frame
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.boxes import face_boxes
+from mien.landmarks import eye_centres
 from mien.training.cascade import measure, train_cascades
 from mien.training.data import Data, Sample
 from mien.training.portraits import Portrait

@@ -100,10 +100,10 @@ class FrameResult(Result):
 class Person:
     track: int
     present_s: float
-    facing_s: float
-    talking_s: float
-    nods: int
-    shakes: int
+    facing_s: float | None = None  # these four are missing with a model that gives no signals
+    talking_s: float | None = None
+    nods: int | None = None
+    shakes: int | None = None
     expression_s: dict[str, float] | None = None
     gender: Label | None = None
     age: Age | None = None

@@ -1,6 +1,7 @@
 """The one core behind every interface."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -22,8 +23,25 @@ from mien.imaging.decode import Source, load_picture
 from mien.imaging.overlay import draw_faces
 from mien.imaging.pyramid import Pyramid
 from mien.imaging.rgb import to_rgb
-from mien.options import ATTRIBUTES, VIEWS, Options, choice, numbers, parse, parse_options, several
+from mien.options import (
+    ATTRIBUTES,
+    DETECTORS,
+    OPTIMIZERS,
+    VIEWS,
+    Options,
+    choice,
+    numbers,
+    parse,
+    parse_options,
+    several,
+)
 from mien.results import Comparison, Face, Result, Size
+
+_UNUSUAL: list[dict[str, Any]] = [
+    *({"optimizer": name, "cropped": True} for name in OPTIMIZERS),
+    *({"detector": name} for name in DETECTORS),
+    *({"fields": name, "cropped": True} for name in ("landmarks_3d", "fit")),
+]
 
 
 class Analyzer:
@@ -123,15 +141,19 @@ class Analyzer:
             model.read({part: rows[index] for part, rows in decisions.items()}) for index in range(len(fits.shapes))
         ]
 
-    def warm_up(self) -> None:
-        """Compile or load every kernel, so that the first picture is as quick as the rest, and prove the device."""
-        blank = np.zeros((64, 64, 3), np.uint8)
+    def warm_up(self, every_option: bool = False) -> None:
+        """Compile or load the kernels, so that the first picture is as quick as the rest, and prove the device."""
+        blank, finder = np.zeros((64, 64, 3), np.uint8), self.model.finder
+        picture = load_picture(blank)
         self.analyze(blank, cropped=True)
-        finder = self.model.finder
-        finder.without_duplicates(finder.start(load_picture(blank), np.stack([square_frame(32, 32, 64)] * 2)))
+        finder.verify(picture, np.array([[8, 8, 48, 48, 0, 0]], np.float32), self._defaults)
+        finder.without_duplicates(finder.start(picture, np.stack([square_frame(32, 32, 64)] * 2)))
         for stream in self.stream(), self.stream(cropped=True):
             stream.push(blank, time=0)
             stream.push(blank, time=1)
+        for options in _UNUSUAL if every_option else ():
+            with suppress(BadOption):  # a user's model may lack what one of them needs
+                self.analyze(blank, **options)
         self.model.backend.failure = None
 
 

@@ -73,7 +73,8 @@ class Finder:
             starts = self.start(picture, detection_frames(chunk))
             real = presence_evidence(chunk, starts) @ self._weights > self._least + margin
             if options.min_face:  # by default, whatever the detector happens to find below its limit is welcome
-                real &= self.boxes(starts.shapes)[:, 2] >= _WIDTH_TOLERANCE * options.min_face
+                boxes = self.boxes(starts.shapes) if self.start.scheme.known else chunk
+                real &= boxes[:, 2] >= _WIDTH_TOLERANCE * options.min_face
             found = self.without_duplicates(found.joined(starts if all(real) else starts.select(real)))
             if len(found.shapes) > options.max_faces:
                 break

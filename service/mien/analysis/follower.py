@@ -55,6 +55,7 @@ class Follower:
 
     def _begin(self, picture: Pyramid, size: tuple[int, int], tracks: list[Track]) -> Starts:
         """Search the whole of a first frame, or of the first at a new resolution."""
+        found = self._finder.find(picture, self._options)  # first, since it may refuse the size
         self._sweep = Sweep(self._scanner.parts(*size, min_face(self._options, *size)))
         if self._size:
             stretch = np.divide(size, self._size)
@@ -63,7 +64,7 @@ class Follower:
                 track.identity.frame[:, 2] *= stretch
                 track.smoother = track.glance = None
         self._size = size
-        return self._finder.find(picture, self._options)
+        return found
 
     def _refit(self, picture: Pyramid, tracks: list[Track], clock: float) -> None:
         """Give each a new glance, if there is a face where they last were."""

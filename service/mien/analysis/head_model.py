@@ -1,12 +1,17 @@
 """The `2.5d` model: after the usual fit, the 2.5D appearance model searches too."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from mien.aam.fitter import Fits
 from mien.aam.start import Starts
 from mien.analysis.model import Model
+from mien.bundle import Bundle
+from mien.errors import BadBundle
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.backend import Backend
 from mien.kernels.fit import EVALUATIONS
 from mien.options import Options
 
@@ -15,6 +20,11 @@ _YAWS, _SHARES = (45, 60), (0.5, 0)
 
 
 class HeadModel(Model):
+    def __init__(self, bundle: Bundle, disabled: Collection[str], backend: Backend) -> None:
+        super().__init__(bundle, disabled, backend)
+        if "landmarks_3d" in self.absent_fields or not (self._own_head or self.scheme.is_ibug):
+            raise BadBundle(f"Model {self.name!r} has no 2.5D model of its own landmarks. Train it with profiles.")
+
     def fit(self, picture: Pyramid, starts: Starts, options: Options, sign: bool = False) -> Fits:
         fits = super().fit(picture, starts, options, sign)
         found = self.head.search(picture, starts, fits.shapes)

@@ -19,7 +19,7 @@ from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import Backend
 from mien.kernels.fit import DEFORMATION, EVALUATIONS, SIMILARITY
 from mien.kernels.svm import Svm, decide
-from mien.landmarks import LEFT_EYE, RIGHT_EYE
+from mien.landmarks import eye_centres
 from mien.options import ATTRIBUTES, Options
 from mien.results import Box, Eyes, Face, Fit, Size
 
@@ -42,7 +42,10 @@ class Model:
         # A head that was built from the user's own profiles is in their scheme. Any other is in iBUG's.
         self._own_head = bundle.manifest.get("own_head", False)
         if not self.scheme.known:
-            self.absent_fields |= {"eyes"} if self._own_head else {"eyes", "landmarks_3d"}
+            self.absent_fields.add("eyes")
+        if not (bundle.has("head") and (self._own_head or self.scheme.known)):
+            self.absent_fields.add("landmarks_3d")
+        self.gives_signals = self.scheme.known and "pose" not in self.absent_fields
 
     @cached_property
     def triangles(self) -> Array:
@@ -53,7 +56,7 @@ class Model:
         # Imported here, because declaring its kernels takes time that the default fields need not spend.
         from mien.aam.head import HeadFitter
 
-        return HeadFitter(self.bundle.having("head", "depths"), self.backend)
+        return HeadFitter(self.bundle, self.backend)
 
     @cached_property
     def painter(self) -> Painter:
@@ -123,7 +126,7 @@ class Model:
             if "landmarks_3d" in fields:
                 parts["landmarks_3d"] = self.landmarks_3d(shape[None])[0]
             if "eyes" in fields:
-                parts["eyes"] = Eyes(*(self.scheme.ibug(shape)[eye].mean(0) for eye in (LEFT_EYE, RIGHT_EYE)))
+                parts["eyes"] = Eyes(*eye_centres(self.scheme.ibug(shape)))
             faces.append(Face(**{name: parts[name] for name in parts.keys() & fields}))
         return faces
 

@@ -118,7 +118,7 @@ class Stream:
                     Track(
                         next(self._track_numbers),
                         Identity(faces, face),
-                        self._model.scheme,
+                        self._model,
                         self._attributes,
                         self._clock.now,
                     )

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from mien.aam.scheme import Scheme
 from mien.analysis.glance import Glance
 from mien.analysis.identity import Identity
+from mien.analysis.model import Model
 from mien.analysis.signals import Behaviour
 from mien.analysis.steady import Impression, Smoother
 from mien.geometry import Array
@@ -29,9 +29,10 @@ _TRUSTED = 0.8
 
 
 class Track:
-    def __init__(self, number: int, identity: Identity, scheme: Scheme, attributes: list[str], clock: float) -> None:
-        self.number, self.identity, self._scheme = number, identity, scheme
+    def __init__(self, number: int, identity: Identity, model: Model, attributes: list[str], clock: float) -> None:
+        self.number, self.identity, self._scheme = number, identity, model.scheme
         self.person = Person(number, expression_s={} if "expression" in attributes else None)
+        self._watched = model.gives_signals
         self.impression = Impression(attributes, number)
         self.behaviour = Behaviour()
         self.smoother: Smoother | None = None
@@ -47,8 +48,8 @@ class Track:
 
     @property
     def signals(self) -> Signals | None:
-        """None if the model does not know where eyes and lips are."""
-        return self.behaviour.signals if self._scheme.known else None
+        """None if the model has no pose, or does not know where eyes and lips are."""
+        return self.behaviour.signals if self._watched else None
 
     def wanted(self, clock: float) -> list[str]:
         """The attributes that are due for another look. A face that has not changed since the last can wait."""
@@ -64,7 +65,7 @@ class Track:
             self.smoother = Smoother(shape, angles, self._scheme.part_starts)
         self.smoother.update(shape, angles, self.side, elapsed)
         self.seen_at, self.present, self.identity.in_view = clock, True, True
-        if not self._scheme.known:
+        if not self._watched:
             return self.smoother, events
 
         yaw, pitch, _ = self.smoother.angles.tolist()
@@ -84,10 +85,11 @@ class Track:
     def tally(self, face: Face, events: list[str], seconds: float) -> None:
         person, signals = self.person, self.behaviour.signals
         person.present_s += seconds
-        person.facing_s += seconds * signals.facing
-        person.talking_s += seconds * signals.talking
-        person.nods += "nod" in events
-        person.shakes += "shake" in events
+        if self._watched:
+            person.facing_s = (person.facing_s or 0) + seconds * signals.facing
+            person.talking_s = (person.talking_s or 0) + seconds * signals.talking
+            person.nods = (person.nods or 0) + ("nod" in events)
+            person.shakes = (person.shakes or 0) + ("shake" in events)
         person.gender, person.age = face.gender, face.age
         if face.expression and person.expression_s is not None:
             person.expression_s[face.expression.label] = person.expression_s.get(face.expression.label, 0) + seconds

@@ -27,6 +27,8 @@ def evaluate(
     if record and validation:
         raise BadOption("Only test figures are recorded. Leave out --validation or --record.")
     analyzer = Analyzer(model)
+    if analyzer.model.bundle.manifest.get("settings", {}).get("train") in ("landmarks", "everything"):
+        raise BadOption("The labelled sets cannot measure your own fitter. Its manifest has its cross-validation.")
     trial = Trial(analyzer, Data(data), "validation" if validation else "test")
     figures = measure(trial)
     print(json.dumps(figures, indent=2))

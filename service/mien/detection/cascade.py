@@ -12,7 +12,7 @@ from mien.geometry import Aligner, Array, apply, box_centres, frame_degrees, fra
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.boxes import merge_detections
 from mien.kernels.cascade import WINDOW, Cascade
-from mien.landmarks import LEFT_EYE, RIGHT_EYE
+from mien.landmarks import eye_centres
 
 HEADS, EYES = "cascade-heads", "cascade-eyes"
 
@@ -26,11 +26,6 @@ _LEAST_MARGIN = 2
 _EYE_SIDE = 16
 _EYE_DISTANCES = 0.26 * HEAD_PIXELS, 0.56 * HEAD_PIXELS
 _MOST_ROLL = math.radians(35)
-
-
-def eye_centres(shapes: Array) -> Array:
-    """(..., 68, 2) shapes to (..., 2, 2) centres, the eye on the picture's left first."""
-    return shapes[..., [LEFT_EYE, RIGHT_EYE], :].mean(-2)
 
 
 class CascadeDetector:

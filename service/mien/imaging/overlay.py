@@ -25,11 +25,12 @@ def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None, ib
         if box is None:
             continue
         x, y, width, height = (round(value) for value in box)
-        colour, thickness = _COLOURS[(face.track or index) % len(_COLOURS)], max(width // 160, 1)
+        size = min(width, max(canvas.shape[:2]))  # a forced fit may be far larger than the picture
+        colour, thickness = _COLOURS[(face.track or index) % len(_COLOURS)], max(size // 160, 1)
         cv2.rectangle(canvas, (x, y, width, height), colour, thickness)
         if face.landmarks is not None:
             _draw_shape(canvas, face.landmarks, triangles, ibug, colour, thickness)
-        _write(canvas, _caption(face), x, y + height + thickness, max(width / 330, 0.36), colour)
+        _write(canvas, _caption(face), x, y + height + thickness, max(size / 330, 0.36), colour)
     return canvas
 
 

@@ -17,19 +17,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
 
 
-def _cache_folder() -> str:
-    """numba misses edits to a callee in another file, so the folder is named after all the kernels' source."""
+def _cache_folder() -> Path:
+    """One for each installation. numba misses edits to a callee in another file, so all the source names it too."""
     source = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    source += os.fsencode(f"{__file__} {numba.__version__}")
     root = _numba_settings.CACHE_DIR or os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return str(Path(root, "mien", hashlib.sha256(source).hexdigest()[:16]))
+    return Path(root, "mien", hashlib.sha256(source).hexdigest()[:16])
 
 
-_CACHE_FOLDER = _cache_folder()
+CACHE_FOLDER = _cache_folder()
 
 
 def kernel(function: Function) -> Function:
     compiled = numba.njit(**_OPTIONS)(function)
-    others_folder, _numba_settings.CACHE_DIR = _numba_settings.CACHE_DIR, _CACHE_FOLDER
+    others_folder, _numba_settings.CACHE_DIR = _numba_settings.CACHE_DIR, str(CACHE_FOLDER)
     with suppress(RuntimeError):  # nowhere to write: compile at every start
         compiled.enable_caching()
     _numba_settings.CACHE_DIR = others_folder

@@ -3,28 +3,20 @@
 import asyncio
 import gc
 from collections.abc import Mapping
-from contextlib import suppress
-
-import numpy as np
 
 from mien.analysis.analyzer import Analyzer
 from mien.bundle import bundles_in, prebuilt_folder
-from mien.errors import BadBundle, MienError
-from mien.options import DETECTORS, OPTIMIZERS, Options, choice, number, parse
+from mien.errors import BadBundle
+from mien.options import Options, choice, number, parse
 from mien.runtime.admission import Admission, Budget
 from mien.runtime.cores import usable_cores
 from mien.runtime.metrics import Metrics
 from mien.runtime.pool import WorkerPool
+from mien.runtime.precompile import precompile
 from mien.settings import Settings
 
 _REQUESTS_PER_WORKER = 32
 _WORKERS_PER_LARGE_WORKER = 4
-# The library compiles these only when they are first used, which would hold up a request for seconds.
-_UNUSUAL: list[dict[str, str]] = [
-    *({"optimizer": name, "cropped": "true"} for name in OPTIMIZERS),
-    *({"detector": name} for name in DETECTORS),
-    {"fields": "landmarks_3d,fit", "cropped": "true"},
-]
 
 
 class Service:
@@ -48,11 +40,9 @@ class Service:
         self._limits = {"model": choice(*self.analyzers), "max_faces": number(1, settings.max_faces, whole=True)}
 
     def warm_up(self) -> None:
+        precompile()
         for analyzer in self.analyzers.values():
-            analyzer.warm_up()
-            for options in _UNUSUAL:
-                with suppress(MienError):  # a user's model may lack what one of them needs
-                    analyzer.run(np.zeros((64, 64), np.uint8), analyzer.options(options))
+            analyzer.warm_up(every_option=True)
         # Otherwise each full collection walks all of numba's objects, and stalls every stream for a tenth of a second.
         gc.freeze()
         self.warm = True

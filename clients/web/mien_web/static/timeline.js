@@ -35,7 +35,8 @@ export class Timeline {
   /** The totals are the server's, so they cover more than the window. */
   total({ people }) {
     for (const { track, present_s, talking_s, nods } of people) {
-      const text = `${present_s.toFixed(0)} s present · ${talking_s.toFixed(0)} s talking · ${nods} nod${nods === 1 ? "" : "s"}`;
+      const signals = nods === undefined ? "" : ` · ${talking_s.toFixed(0)} s talking · ${nods} nod${nods === 1 ? "" : "s"}`;
+      const text = `${present_s.toFixed(0)} s present${signals}`;
       if (this.#rows.has(track)) this.#rows.get(track).element.querySelector("span").textContent = text;
     }
   }

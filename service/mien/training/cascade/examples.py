@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.detection.cascade import eye_centres
 from mien.detection.cascade_windows import HEAD_PIXELS, HEAD_SPAN, RISE, eye_stripe, scan
 from mien.geometry import Aligner, Array, apply, compose, invert, overlaps, square_frame
 from mien.kernels.cascade import WINDOW, Cascade
+from mien.landmarks import eye_centres
 from mien.training.augment import jitter, log_uniform, pick
 from mien.training.data import Sample
 from mien.training.portraits import Portrait, make_template

@@ -112,7 +112,7 @@ class Columns:
         # The data may hold nobody beyond an edge, so each gets a made-up face on either side.
         anchors = np.add.outer(AGE_EDGES, (-5, 5)).ravel()
         sigmoids = band_sigmoids(np.append(estimates, anchors), np.append(years, anchors), AGE_EDGES)
-        others = self.bundle.arrays("bands") if (self.bundle.folder / "bands.npz").exists() else {}
+        others = self.bundle.arrays("bands") if self.bundle.has("bands") else {}
         self.bundle.save_arrays("bands", others | {AGE: sigmoids})
 
 

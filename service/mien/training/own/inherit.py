@@ -32,7 +32,7 @@ def inherit(base: Bundle, bundle: Bundle) -> None:
     skipped = len(appearance["mean_shape"]) + len(appearance["deviations"])
     machines = {"pose": linear_machine(np.eye(3, 2))} if "pose" in base.manifest["classifiers"] else {}
     for name in ATTRIBUTES:
-        if (base.folder / f"{PORTABLE}{name}.npz").exists():
+        if base.has(PORTABLE + name):
             machines[name] = _padded(Svm(**base.arrays(PORTABLE + name)), skipped)
     for name, machine in machines.items():
         bundle.save_arrays(name, machine._asdict())
