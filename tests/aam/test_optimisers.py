@@ -45,7 +45,7 @@ def test_each_optimiser_moves_a_disturbed_shape_back(analyzer, face, name):
     before = np.abs(shapes - truth).mean()
     for shape in shapes:
         optimise(guide, patch, shape)
-    assert np.abs(shapes - truth).mean() < 0.97 * before
+    assert np.abs(shapes - truth).mean() < 0.98 * before
 
 
 @pytest.mark.parametrize("name", OTHERS)

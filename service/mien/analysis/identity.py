@@ -7,6 +7,8 @@ import numpy as np
 from mien.kernels.likeness import Sightings, claim_faces, remember_view
 
 _VIEWS = 12
+# A claim that falls short by less than this may be a face that is still partly hidden.
+_NEARLY = 0.25
 
 
 class Identity:
@@ -17,13 +19,21 @@ class Identity:
         self._kept = 0
         self.frame = self._views.frames[0]
         self.in_view = True
+        self.present = False  # between the person's `enter` and `leave`
 
     def remember(self, faces: Sightings, face: int) -> None:
         self._kept += remember_view(self._views, faces, face, 1 + self._kept % (_VIEWS - 1))
 
     def claims(self, faces: Sightings) -> list[float]:
         """For each face, by how much it is more like this person than it needs to be."""
-        return claim_faces(self._views, faces, self.in_view).tolist()
+        return claim_faces(self._views, faces, self.present).tolist()
+
+
+def undecided(people: Sequence[Identity], faces: Sightings) -> list[int]:
+    """The faces that are nobody's, but nearly those of somebody who vanished a moment ago."""
+    missing = [person for person in people if person.present and not person.in_view]
+    nearly = {face for person in missing for face, claim in enumerate(person.claims(faces)) if claim > -_NEARLY}
+    return list(nearly.difference(assign(people, faces))) if nearly else []
 
 
 def assign(people: Sequence[Identity], faces: Sightings) -> dict[int, int]:

@@ -11,7 +11,7 @@ from mien.aam.start import Starts
 from mien.analysis.clock import Clock
 from mien.analysis.finder import spare_resolution
 from mien.analysis.follower import Follower
-from mien.analysis.identity import Identity, assign
+from mien.analysis.identity import Identity, assign, undecided
 from mien.analysis.model import Model
 from mien.analysis.sweep import PERIOD_S
 from mien.analysis.track import Track
@@ -89,7 +89,12 @@ class Stream:
         fits = model.fit(picture, starts, self._options, sign=not known)
         frames, confidences = model.finder.start.align(fits.shapes), model.confidences(starts, fits)
         angles = model.angles(starts, fits, frames)
-        tracks = known or self._identify(Sightings(fits.signatures, angles, np.array(confidences), frames))
+        if not (tracks := known):
+            sightings = Sightings(fits.signatures, angles, np.array(confidences), frames)
+            if later := undecided([track.identity for track in self._tracks], sightings):  # the sweep brings them back
+                others = np.delete(np.arange(len(frames)), later)
+                return self._analyse(picture, starts.select(others), time, seconds, events)
+            tracks = self._identify(sightings)
         self._identified = starts, tracks
         self._look_at(picture, tracks, Subjects(fits.shapes, fits.features, frames, angles), confidences)
 
@@ -142,8 +147,8 @@ class Stream:
         now, events = self._clock.now, []
         absent = [track for track in self._tracks if now - track.seen_at > _LEAVE_AFTER_S + self._clock.usual_step]
         for rank, track in enumerate(sorted(absent, key=lambda track: -track.seen_at)):
-            if track.present:
-                track.present = False
+            if track.identity.present:
+                track.identity.present = False
                 track.lose()
                 events.append(Event("leave", track.number, time - (now - track.seen_at)))
             if now - track.seen_at > _FORGET_AFTER_S or rank >= _MOST_ABSENT:

@@ -39,7 +39,6 @@ class Track:
         self.glance: Glance | None = None
         self.labels: dict[str, Any] = {}  # the impression, as parts of a result
         self.classified: Glance | None = None  # the glance at the time of the last look
-        self.present = False  # between its `enter` and its `leave`
         self.seen_at = self.detected_at = clock
 
     @property
@@ -58,13 +57,13 @@ class Track:
 
     def follow(self, clock: float, shape: Array, angles: Array, confidence: float) -> tuple[Smoother, list[str]]:
         """Take in this frame's fit. Returns the smoothed fit, and the types of the events that it completes."""
-        elapsed, events = clock - self.seen_at, [] if self.present else ["enter"]
+        elapsed, events = clock - self.seen_at, [] if self.identity.present else ["enter"]
         if not self.identity.in_view:  # only a sure sighting brings a person back
             self.detected_at = clock
         if self.smoother is None:
             self.smoother = Smoother(shape, angles, self._scheme.part_starts)
         self.smoother.update(shape, angles, self.side, elapsed)
-        self.seen_at, self.present, self.identity.in_view = clock, True, True
+        self.seen_at, self.identity.present, self.identity.in_view = clock, True, True
         if not self._watched:
             return self.smoother, events
 
