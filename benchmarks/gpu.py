@@ -17,7 +17,7 @@ SIDE = 32
 def main() -> None:
     cv2.setNumThreads(1)
     cpu, gpu = Analyzer(device="cpu"), Analyzer(device="cuda")
-    photo = load_rgb(Path(__file__).parents[1] / "tests/cuda/astronaut.jpg")
+    photo = load_rgb(Path(__file__).parents[1] / "examples/astronaut.jpg")
     crowd = load_picture(np.tile(photo[36:196, 75:235], (SIDE, SIDE, 1)))
     corners = 160 * np.indices((SIDE, SIDE)).reshape(2, -1).T
     boxes = np.hstack([corners + 30, np.full_like(corners, 100)])

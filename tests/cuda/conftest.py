@@ -46,4 +46,4 @@ def cpu():
 @pytest.fixture(scope="session")
 def photo():
     """NASA's public-domain portrait of Eileen Collins, as cropped from scikit-image's `astronaut`."""
-    return Path(__file__).with_name("astronaut.jpg")
+    return Path(__file__).parents[2] / "examples/astronaut.jpg"
