@@ -7,8 +7,10 @@ INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
 run: .venv/.run
 	$(BIN)/mien serve
 
+# The kernels are compiled first, or both test processes would write the same cache at once.
 test: .venv/.dev
-	$(BIN)/pytest
+	$(BIN)/python -m mien.runtime.precompile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-cuda: .venv/.dev
 	$(BIN)/pytest tests/cuda tests/api/test_device.py
