@@ -133,7 +133,7 @@ class Experiments:
 
 def _fit(fitter: Fitter, found: Found, optimizer: str = "simplex") -> Fits:
     each = [fitter(sample.picture, starts, optimizer=optimizer) for sample, starts in found]
-    return Fits(*map(np.concatenate, zip(*each, strict=True)))
+    return Fits(*map(np.concatenate, zip(*(fits[:4] for fits in each), strict=True)))
 
 
 def _patches(fitter: Fitter, found: Found) -> tuple[Array, Array]:
