@@ -44,6 +44,10 @@ def parse_options(given: Mapping[str, Any], model: str, absent: Collection[str] 
     return replace(Options(frozenset(DEFAULT_FIELDS).difference(absent), model=model), **values)
 
 
+def parse_view(view: str | None) -> str:
+    return parse({"view": view}, {"view": choice(*VIEWS)}).get("view", VIEWS[0])
+
+
 def parse(given: Mapping[str, Any], parsers: Mapping[str, Parser]) -> dict[str, Any]:
     """Read each value with its parser, which raises ValueError with what it expects. None means not given."""
     values = {}

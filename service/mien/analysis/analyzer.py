@@ -27,12 +27,12 @@ from mien.options import (
     ATTRIBUTES,
     DETECTORS,
     OPTIMIZERS,
-    VIEWS,
     Options,
     choice,
     numbers,
     parse,
     parse_options,
+    parse_view,
     several,
 )
 from mien.results import Comparison, Face, Result, Size
@@ -74,7 +74,7 @@ class Analyzer:
 
     def render(self, image: Source, view: str = "overlay", **options: Any) -> Array:
         """The image as an RGB uint8 array, with its faces drawn as `repaint` draws them."""
-        view, checked = _view(view), self.options(options)
+        view, checked = parse_view(view), self.options(options)
         needed = checked.fields if view == "overlay" else frozenset({"coefficients"})
         faces = self.run(image, replace(checked, fields=needed | {"landmarks"})).faces
         return self.repaint(to_rgb(image), faces, view)
@@ -85,7 +85,7 @@ class Analyzer:
         `overlay` adds boxes, meshes and labels, `synthesis` replaces each face with the model's rendering of it, and
         `avatar` with a foreign face in the same shape.
         """
-        if _view(view) == "overlay":
+        if parse_view(view) == "overlay":
             return draw_faces(rgb, faces, self.model.triangles, self.model.scheme.is_ibug)
         canvas = rgb.copy()
         for face in reversed(faces):  # the largest is likely the nearest, so it comes last
@@ -155,7 +155,3 @@ class Analyzer:
             with suppress(BadOption):  # a user's model may lack what one of them needs
                 self.analyze(blank, **options)
         self.model.backend.failure = None
-
-
-def _view(view: str) -> str:
-    return parse({"view": view}, {"view": choice(*VIEWS)}).get("view", VIEWS[0])

@@ -87,7 +87,7 @@ class Model:
         return np.dstack([shapes, self.scheme.from_ibug(self.head.lift(self.scheme.ibug(shapes))[0])])
 
     def attributes_for(self, options: Options) -> list[str]:
-        """The classifiers to run, other than pose, which always runs."""
+        """The classifiers to run, other than pose, which `angles` runs."""
         return [part for part, field in self._field_of.items() if field in options.fields and part != "pose"]
 
     def confidences(self, starts: Starts, fits: Fits) -> list[float]:

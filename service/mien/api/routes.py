@@ -12,7 +12,7 @@ from mien.api.replies import json_reply, png_reply
 from mien.api.upload import admitted
 from mien.errors import BadOption, MalformedRequest, MienError
 from mien.imaging.decode import is_image
-from mien.options import VIEWS, Options, choice, parse
+from mien.options import Options, parse_view
 from mien.runtime.encoding import encode_result
 from mien.runtime.service import Service
 
@@ -56,7 +56,7 @@ class Routes:
 
     async def render(self, request: Request) -> Response:
         analyzer, query = self._service.choose(request.query_params)
-        view = parse({"view": query.pop("view", VIEWS[0])}, {"view": choice(*VIEWS)})["view"]
+        view = parse_view(query.pop("view", None))
         analyzer.options(query)  # refused before the upload, and before a name can clash with an argument's
         async with admitted(request, self._service) as body:
             image = await self._image(request, body)

@@ -38,9 +38,9 @@ def analyze(
     from mien.cli.files.job import Job
     from mien.cli.files.sources import expand
     from mien.cli.files.tables import CsvTable, JsonLines
-    from mien.options import VIEWS, choice, parse
+    from mien.options import parse_view
 
-    parse({"view": view}, {"view": choice(*VIEWS)})
+    parse_view(view)
     files = expand(sources)
     analyzer = Analyzer(model, device, disable)
     given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
