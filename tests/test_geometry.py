@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,6 +7,7 @@ from hypothesis import strategies as st
 from mien.detection.detector import plan_scans
 from mien.geometry import Aligner, apply, compose, frame_degrees, frame_side, invert, overlaps, square_frame
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.boxes import leaders, matches
 from mien.kernels.frames import into_patch, out_of_patch
 
 POINTS = np.random.default_rng(0).uniform(-0.5, 0.5, (9, 2)).astype(np.float32)
@@ -48,10 +51,13 @@ def test_overlap_is_shared_area_over_joint_area():
 def test_scans_cover_the_picture_at_every_face_size(width, height, min_face, strip):
     scans = plan_scans(width, height, min_face, strip)
     for scale in {scan.scale for scan in scans}:
-        strips = [scan for scan in scans if scan.scale == scale]
-        assert strips[0].left == 0
-        assert strips[-1].right >= round(width * scale)
-        assert all(a.right - b.left >= 64 for a, b in zip(strips[:-1], strips[1:], strict=True))  # noqa: RUF007
+        at_scale = [scan for scan in scans if scan.scale == scale]
+        strips, bands = sorted({(s.left, s.right) for s in at_scale}), sorted({(s.top, s.bottom) for s in at_scale})
+        assert len(at_scale) == len(strips) * len(bands)
+        for spans, side in (strips, width), (bands, height):
+            assert spans[0][0] == 0
+            assert spans[-1][1] >= round(side * scale)
+            assert all(end - start >= 64 for (_, end), (start, _) in pairwise(spans))
     assert min(width, height) * scans[-1].scale <= 64
 
 
@@ -74,3 +80,13 @@ def test_composed_frames_map_as_one_after_the_other(outer, inner):
 @given(frames, st.integers(1, 40), st.integers(1, 40))
 def test_a_crop_off_the_edge_of_any_picture_repeats_the_edge(frame, width, height):
     assert (Pyramid(np.full((height, width), 77, np.uint8)).crop(frame, 16) == 77).all()
+
+
+@given(st.integers(0, 2**32), st.integers(0, 600))
+def test_a_box_follows_the_first_leader_on_its_face_however_many_there_are(seed, count):
+    rng = np.random.default_rng(seed)
+    boxes = np.hstack([rng.uniform(-30, 400, (count, 2)), 8 + rng.exponential(20, (count, 2))]).astype(np.float32)
+    same, expected = matches(boxes, boxes), []
+    for index in range(count):
+        expected.append(next((lead for lead in sorted(set(expected)) if same[lead, index]), index))
+    assert leaders(boxes).tolist() == expected

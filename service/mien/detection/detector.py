@@ -3,10 +3,13 @@
 import math
 from bisect import bisect
 from functools import lru_cache
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from mien.effort import expect
 from mien.errors import BadOption
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
@@ -21,15 +24,20 @@ _SURE_LOGIT, _LIKELY_LOGIT, _LEAST_LOGIT = 0.0, -1.5, -2.5
 _NARROWEST = 16
 _SCALE_STEP = 4
 _STRIP_OVERLAP, _PART_WIDTH = 64, 384
+# A taller view is cut into bands, each scaled by itself.
+_TALLEST, _BAND_HEIGHT, _BAND_OVERLAP = 2048, 512, 128
 _MOST_SCANNED_PIXELS = 50_000_000
+_SECONDS_A_PIXEL = 1e-8
 
 
 class Scan(NamedTuple):
-    """One run of the network, over some columns of the picture at some scale."""
+    """One run of the network, over a part of the picture at some scale."""
 
     scale: float
     left: int
     right: int
+    top: int
+    bottom: int
     least_size: float
 
 
@@ -60,10 +68,21 @@ def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> li
     while not scans or min(width, height) * scale > _NARROWEST:
         span = max(round(width * scale) - _STRIP_OVERLAP, 1)
         step = 32 * math.ceil(span / math.ceil(span / (strip_width - _STRIP_OVERLAP)) / 32)
-        scans += [Scan(scale, left, left + step + _STRIP_OVERLAP, least_size) for left in range(0, span, step)]
+        scans += [
+            Scan(scale, left, left + step + _STRIP_OVERLAP, top, bottom, least_size)
+            for top, bottom in _bands(round(height * scale))
+            for left in range(0, span, step)
+        ]
         scale /= _SCALE_STEP
         least_size = _NARROWEST / scale
     return scans
+
+
+def _bands(height: int) -> list[tuple[int, int]]:
+    if height <= _TALLEST:
+        return [(0, height)]
+    tops = range(0, height - _BAND_OVERLAP, _BAND_HEIGHT)
+    return [(top, min(top + _BAND_HEIGHT + _BAND_OVERLAP, height)) for top in tops]
 
 
 class Detector:
@@ -81,17 +100,21 @@ class Detector:
         return found[: likely + 2 * max(sure - 1, 0)]
 
     def scan(self, picture: Pyramid, min_face: float, least_logit: float) -> Array:
-        # Strips bound the network's memory on very large pictures.
+        # Strips and bands bound the network's memory on very large pictures.
         return self.run(picture, plan_scans(picture.width, picture.height, min_face, 1024), least_logit)
 
     def parts(self, width: int, height: int, min_face: float) -> list[Scan]:
         return plan_scans(width, height, min_face, _PART_WIDTH)
 
     def run(self, picture: Pyramid, scans: list[Scan], least_logit: float) -> Array:
-        views = {scale: frozen(picture.scaled(scale)) for scale in {scan.scale for scan in scans}}
+        expect(_SECONDS_A_PIXEL * sum((scan.right - scan.left) * (scan.bottom - scan.top) for scan in scans))
         found = []
-        for scale, left, right, least_size in scans:
-            grids = self._network(into_blocks(views[scale], left, right, 32))
-            for grid, stride in zip(grids, STRIDES, strict=True):
-                found.append(read_grid(grid[0], stride, least_logit, least_size, left, scale))
+        for (scale, top, bottom), strips in groupby(scans, attrgetter("scale", "top", "bottom")):
+            whole = bottom - top == round(picture.height * scale)
+            view = frozen(picture.scaled(scale) if whole else picture.band(scale, top, bottom))
+            for strip in strips:
+                expect()
+                grids = self._network(into_blocks(view, strip.left, strip.right, 32))
+                for grid, stride in zip(grids, STRIDES, strict=True):
+                    found.append(read_grid(grid[0], stride, least_logit, strip.least_size, strip.left, top, scale))
         return merge_detections(np.concatenate(found))

@@ -55,3 +55,11 @@ class Pyramid:
         source, shrink = self.level(1 / scale)
         size = max(round(source.shape[1] * shrink * scale), 1), max(round(source.shape[0] * shrink * scale), 1)
         return source if size == source.shape[::-1] else cv2.resize(source, size)
+
+    def band(self, scale: float, top: int, bottom: int) -> Array:
+        """Some rows of the picture at `scale` times its size."""
+        source, shrink = self.level(1 / scale)
+        step = 1 / (scale * shrink)
+        affine = np.array([[step, 0, (step - 1) / 2], [0, step, (top + 0.5) * step - 0.5]])
+        size = max(round(self.width * scale), 1), bottom - top
+        return cv2.warpAffine(source, affine, size, None, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP, cv2.BORDER_REPLICATE)

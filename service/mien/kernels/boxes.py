@@ -75,8 +75,10 @@ def into_blocks(grey: Array, left: int, right: int, multiple: int) -> Array:
 
 
 @kernel
-def read_grid(grid: Array, stride: int, least_logit: float, least_size: float, left: int, scale: float) -> Array:
-    """The detections in a (5, rows, columns) grid that starts `left` pixels into a picture shrunk by `scale`."""
+def read_grid(
+    grid: Array, stride: int, least_logit: float, least_size: float, left: int, top: int, scale: float
+) -> Array:
+    """The detections in a (5, rows, columns) grid that starts at (left, top) in a picture shrunk by `scale`."""
     found = np.empty((grid[0].size, 6), np.float32)
     count, step = 0, stride / scale
     for row in range(grid.shape[1]):
@@ -86,7 +88,7 @@ def read_grid(grid: Array, stride: int, least_logit: float, least_size: float, l
             size = np.exp(grid[3, row, column]) * step
             if size >= least_size:
                 found[count, 0] = (column + 0.5 + grid[1, row, column]) * step + left / scale - (size + 1) / 2
-                found[count, 1] = (row + 0.5 + grid[2, row, column]) * step - (size + 1) / 2
+                found[count, 1] = (row + 0.5 + grid[2, row, column]) * step + top / scale - (size + 1) / 2
                 found[count, 2] = found[count, 3] = size
                 found[count, 4], found[count, 5] = grid[0, row, column], grid[4, row, column]
                 count += 1
@@ -103,43 +105,73 @@ def same_face(a: Array, b: Array) -> bool:
 
 
 @kernel
+def leaders(boxes: Array) -> Array:
+    """For each box, the first that holds the same face and follows no other. That may be itself.
+
+    Leaders are filed under the cells of a grid that they touch, so that a crowd takes linear time.
+    """
+    found, side = np.arange(len(boxes)), int(np.sqrt(len(boxes)) / 8) + 1
+    width = height = 1.0
+    for box in boxes:
+        width, height = max(width, box[0] + box[2]), max(height, box[1] + box[3])
+    filed, latest = [(0, 0)], np.zeros(side * side, np.int64)  # each entry: a leader, and the cell's entry before
+    for index, box in enumerate(boxes):
+        rows, columns = _cells(box[1], box[3], height, side), _cells(box[0], box[2], width, side)
+        for row in rows:
+            for column in columns:
+                entry = latest[row * side + column]
+                while entry:
+                    leader, entry = filed[entry]
+                    if leader < found[index] and same_face(boxes[leader], box):
+                        found[index] = leader
+        if found[index] == index:
+            for row in rows:
+                for column in columns:
+                    filed.append((index, latest[row * side + column]))
+                    latest[row * side + column] = len(filed) - 1
+    return found
+
+
+@inlined
+def _cells(start: float, length: float, extent: float, count: int) -> range:
+    first, last = int(start / extent * count), int((start + length) / extent * count)
+    return range(min(max(first, 0), count - 1), min(max(last, 0), count - 1) + 1)
+
+
 def merge_detections(detections: Array) -> Array:
     """One detection per face, strongest first: the weighted mean of the boxes that agree with its best one."""
-    merged = np.zeros_like(detections)
-    open_ = np.ones(len(detections), np.bool_)
-    count = 0
-    while True:
-        best = -1
-        for index in range(len(detections)):
-            if open_[index] and (best < 0 or detections[index, 4] > detections[best, 4]):
-                best = index
-        if best < 0:
-            return merged[:count]
-        leader, total = detections[best], 0.0
-        for index in range(len(detections)):
-            other = detections[index]
-            if open_[index] and (index == best or same_face(leader, other)):
-                open_[index] = False
-                if index == best or 0.7 < other[2] / leader[2] < 1.4:
-                    weight = np.exp(0.5 * (other[4] - leader[4]))
-                    total += weight
-                    for part in range(len(leader)):
-                        merged[count, part] += weight * other[part]
-        for part in range(len(leader)):
-            merged[count, part] /= total
-        merged[count, 4] = leader[4]
-        count += 1
+    return _merge(detections, np.argsort(-detections[:, 4], kind="stable"))
 
 
 @kernel
+def _merge(detections: Array, order: Array) -> Array:
+    best, sums, totals = np.empty_like(order), np.zeros_like(detections), np.zeros(len(order))
+    ranked = np.empty_like(detections)
+    for rank, index in enumerate(order):
+        for part in range(detections.shape[1]):
+            ranked[rank, part] = detections[index, part]
+    for rank, leader in enumerate(leaders(ranked)):
+        best[order[rank]] = leader
+    for index, other in enumerate(detections):
+        rank = best[index]
+        if index == order[rank] or 0.7 < other[2] / ranked[rank, 2] < 1.4:
+            weight = np.exp(0.5 * (other[4] - ranked[rank, 4]))
+            totals[rank] += weight
+            for part in range(len(other)):
+                sums[rank, part] += weight * other[part]
+    count = 0
+    for rank, total in enumerate(totals):
+        if total:
+            for part in range(sums.shape[1]):
+                sums[count, part] = sums[rank, part] / total
+            sums[count, 4] = ranked[rank, 4]
+            count += 1
+    return sums[:count]
+
+
 def distinct(boxes: Array) -> Array:
     """Which boxes hold a face that no earlier box holds."""
-    kept = np.ones(len(boxes), np.bool_)
-    for index in range(len(boxes)):
-        for earlier in range(index):
-            if kept[earlier] and same_face(boxes[earlier], boxes[index]):
-                kept[index] = False
-    return kept
+    return leaders(boxes) == np.arange(len(boxes))
 
 
 @kernel
