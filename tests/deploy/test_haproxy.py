@@ -1,7 +1,9 @@
 import os
 import subprocess
 from contextlib import ExitStack, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from threading import Thread
 
 import httpx
 from mien_client import Client
@@ -29,6 +31,28 @@ def balancer(servers, folder):
 
 def test_the_configuration_for_compose_is_valid():
     subprocess.run(["haproxy", "-c", "-f", "haproxy.cfg", "-f", "compose-replicas.cfg"], cwd=DEPLOY, check=True)
+
+
+def test_a_request_that_a_server_dropped_goes_to_no_other(tmp_path):
+    posts = []
+
+    class Dying(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+
+        def do_POST(self):
+            posts.append(self.rfile.read(4))
+
+    with ExitStack() as stack:
+        replicas = [stack.enter_context(HTTPServer(("127.0.0.1", 0), Dying)) for _ in range(3)]
+        for replica in replicas:
+            replica.port = replica.server_port
+            Thread(target=replica.serve_forever).start()
+            stack.callback(replica.shutdown)
+        url = stack.enter_context(balancer(replicas, tmp_path))
+        assert httpx.post(f"{url}/v1/analyze", content=b"evil", trust_env=False).status_code == 502
+    assert posts == [b"evil"]
 
 
 def test_load_spreads_and_a_killed_server_loses_only_its_own_streams(analyzer, tmp_path):
