@@ -40,9 +40,11 @@ def main(length: int = 1000) -> None:
     for title, (job, usual) in jobs.items():
         with serving() as server:
             for count in usual, 10 * usual:
-                began, pictures = server.cpu_seconds(), uvloop.run(job(server, frames + frames[::-1], count))
+                began = server.cpu_seconds()
+                with server.weighing() as megabytes:
+                    pictures = uvloop.run(job(server, frames + frames[::-1], count))
                 milliseconds = 1000 * (server.cpu_seconds() - began) / pictures
-                print(f"| {title} | {count:,} | {milliseconds:.2f} | {server.megabytes('VmHWM'):.0f} |")
+                print(f"| {title} | {count:,} | {milliseconds:.2f} | {max(megabytes):.0f} |")
 
 
 if __name__ == "__main__":

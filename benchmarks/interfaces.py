@@ -79,15 +79,15 @@ def main() -> None:
     pictures = {"160×120": cover(still, 160, 120), "640×480": still, "720p gallery": gallery(5, 2)[0]}
     pictures |= {"12 megapixels": cover(still, 4000, 3000), "48 megapixels": cover(still, 8000, 6000)}
     jpegs = {title: encode(rgb) for title, rgb in pictures.items()}
-    with serving() as server:
-        print(f"Ready in {server.seconds_to_ready:.1f} s, with {server.megabytes('VmHWM'):.0f} MB.\n")
+    with serving() as server, server.weighing(0.25) as megabytes:
+        print(f"Ready in {server.seconds_to_ready:.1f} s, with {server.megabytes():.0f} MB.\n")
         print(
             "| JPEG | Faces | Library, ms | HTTP | Library stream | WebSocket |\n| --- | --- | --- | --- | --- | --- |"
         )
         for title, jpeg in jpegs.items():
             compare(server, analyzer, title, jpeg, 10 if "mega" in title else 100)
         flood(server, jpegs["640×480"])
-        print(f"The server's memory peaked at {server.megabytes('VmHWM'):.0f} MB.")
+        print(f"The server's memory peaked at {max(megabytes):.0f} MB.")
     with tempfile.NamedTemporaryFile(suffix=".jpg") as file:
         Path(file.name).write_bytes(jpegs["640×480"])
         help_ms = milliseconds(lambda: subprocess.check_output([*MIEN, "--help"]), 3)

@@ -5,14 +5,16 @@ import os
 import socket
 import subprocess
 import sys
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from http.client import HTTPConnection
 from pathlib import Path
 
 import cv2
 import numpy as np
+import psutil
 
 MIEN = [sys.executable, "-m", "mien"]
 
@@ -40,21 +42,56 @@ class Server:
     def stream_url(self, mode: str) -> str:
         return f"ws://127.0.0.1:{self.port}/v1/stream?mode={mode}"
 
-    def megabytes(self, kind: str = "VmRSS") -> float:
-        """Resident now, or with `VmHWM` at the peak."""
-        return int(Path(f"/proc/{self.process.pid}/status").read_text().split(f"{kind}:")[1].split()[0]) * 1024 / 1e6
+    def processes(self) -> list[psutil.Process]:
+        return [root := psutil.Process(self.process.pid), *root.children(recursive=True)]
+
+    def workers(self) -> list[psutil.Process]:
+        return psutil.Process(self.process.pid).children()
+
+    def megabytes(self) -> float:
+        """Of all its processes now, with shared pages counted once (PSS)."""
+        return self._sum(lambda process: process.memory_full_info().pss / 1e6)
 
     def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+        """Of the threads that are alive, to the nanosecond."""
+
+        def seconds(process: psutil.Process) -> float:
+            threads = Path(f"/proc/{process.pid}/task").iterdir()
+            return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+
+        return self._sum(seconds)
+
+    @contextmanager
+    def weighing(self, period: float = 0.05) -> Iterator[list[float]]:
+        """The list gets its megabytes every so often, while the block runs."""
+        weights, done = [self.megabytes()], threading.Event()
+
+        def weigh() -> None:
+            while not done.wait(period):
+                weights.append(self.megabytes())
+
+        threading.Thread(target=weigh, daemon=True).start()
+        try:
+            yield weights
+        finally:
+            done.set()
+
+    def _sum(self, measure: Callable[[psutil.Process], float]) -> float:
+        total = 0.0
+        for process in self.processes():
+            with suppress(psutil.Error, OSError):
+                total += measure(process)
+        return total
 
 
 @contextmanager
-def serving(workers: int = 2, **variables: str) -> Iterator[Server]:
+def serving(workers: int = 2, core: int | None = None, **variables: str) -> Iterator[Server]:
+    """With a `core`, it may use no other."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     command = [*MIEN, "serve", "--host", "127.0.0.1", "--port", str(port), "--workers", str(workers), "--device", "cpu"]
-    with subprocess.Popen(command, env=os.environ | variables, stderr=subprocess.DEVNULL) as process:
+    pinned = [] if core is None else ["taskset", "--cpu-list", str(core)]
+    with subprocess.Popen(pinned + command, env=os.environ | variables, stderr=subprocess.DEVNULL) as process:
         try:
             yield Server(process, port)
         finally:

@@ -1,6 +1,7 @@
-"""A server that is sent ten times what it can answer, by callers that ignore `Retry-After` and share its cores."""
+"""A server on one core that is sent ten times what it can answer, by callers on another that ignore `Retry-After`."""
 
 import asyncio
+import os
 from collections import Counter
 from contextlib import closing
 from time import perf_counter
@@ -59,7 +60,9 @@ def main(seconds: float = 20, times: float = 10) -> None:
     pictures = {"640×480": jpeg(stills(1)[0]), "720p, 25 faces": jpeg(gallery(5, 2)[0])}
     print("| JPEG | Peak, a second | Load | Statuses | Throughput kept | `/healthz` ms: 99%, slowest |")
     print("| --- " * 6 + "|")
-    with serving() as server:
+    first, second, *_ = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {second})
+    with serving(workers=1, core=first) as server:
         for title, image in pictures.items():
             uvloop.run(row(server, title, image, seconds, times))
 

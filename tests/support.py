@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import NamedTuple
 import cv2
 import httpx
 import numpy as np
+import psutil
 import pytest
 from PIL import Image
 from skimage.data import astronaut
@@ -23,7 +25,9 @@ from websockets.sync.client import connect
 
 SHARED = Path(__file__).parents[2] / "shared"
 MIEN = [sys.executable, "-m", "mien"]
+COSTLY = "min_face=8&max_faces=4096&model=2.5d&optimizer=sampling"
 
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="weighs and caps memory as Linux does")
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data sets in ../shared")
 
 
@@ -40,6 +44,12 @@ def encode(pixels, format="JPEG", **options):
     image = pixels if isinstance(pixels, Image.Image) else Image.fromarray(pixels)
     image.save(buffer, format, **({"quality": 95} if format in ("JPEG", "WEBP", "AVIF") else {}) | options)
     return buffer.getvalue()
+
+
+@cache
+def costly_photo():
+    """Twelve megapixels of small faces. With the options `COSTLY` they take many seconds."""
+    return encode(np.tile(cv2.resize(portrait()[30:190, 80:230], (20, 20)), (150, 200, 1)), quality=50)
 
 
 def placed(pixels, x=0, y=0, degrees=0, scale=1, size=(640, 480), onto=None):
@@ -75,6 +85,37 @@ class Server(NamedTuple):
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
+    @property
+    def workers(self):
+        """The processes that serve connections."""
+        return psutil.Process(self.process.pid).children()
+
+    def megabytes(self):
+        """Of all its processes now, with shared pages counted once."""
+        total = 0
+        for process in [root := psutil.Process(self.process.pid), *root.children(recursive=True)]:
+            with suppress(psutil.Error):
+                total += process.memory_full_info().pss
+        return total / 1e6
+
+    def peak_megabytes(self, action):
+        """The most that it took while `action` ran."""
+        with ThreadPoolExecutor(1) as caller:
+            running, peak = caller.submit(action), 0
+            while not running.done():
+                peak = max(peak, self.megabytes())
+            running.result()
+        return peak
+
+    def connect(self):
+        return socket.create_connection(("127.0.0.1", self.port), timeout=30)
+
+    def begin_post(self, path, body, length=None):
+        """A connection that has sent a request, or as much of it as `body` is."""
+        connection, length = self.connect(), length or len(body)
+        connection.sendall(f"POST {path} HTTP/1.1\r\nHost: x\r\nContent-Length: {length}\r\n\r\n".encode() + body)
+        return connection
+
     def metric(self, name):
         """A sample's value, by its name and labels as `/metrics` writes them."""
         samples = dict(line.rsplit(" ", 1) for line in self.http.get("/metrics").text.splitlines())
@@ -90,7 +131,7 @@ def free_port():
 
 
 @contextmanager
-def running_server(*flags, port=None, program=MIEN, **variables):
+def running_server(*flags, port=None, program=MIEN, until="/readyz", **variables):
     port = port or free_port()
     command = [*program, "serve", "--port", str(port), "--workers", "2", *map(str, flags)]
     with (
@@ -99,13 +140,26 @@ def running_server(*flags, port=None, program=MIEN, **variables):
         httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=60, trust_env=False) as http,
     ):
         try:
-            eventually(lambda: process.poll() is not None or http.get("/readyz").is_success, seconds=300)
+            eventually(lambda: process.poll() is not None or http.get(until).is_success, seconds=300)
             assert process.poll() is None, Path(log.name).read_text()
             yield Server(http, port, Path(log.name), process)
         finally:
             process.terminate()
         process.wait()
         assert program is not MIEN or "Traceback" not in Path(log.name).read_text()
+
+
+def with_crashing_decoders(folder):
+    """Variables with which Pillow crashes on any picture that ends in `crash`, in whatever process reads it."""
+    (folder / "sitecustomize.py").write_text(
+        "import ctypes, PIL.Image\n"
+        "def read(file, *arguments, open=PIL.Image.open, **options):\n"
+        "    if hasattr(file, 'getvalue') and file.getvalue().endswith(b'crash'):\n"
+        "        ctypes.string_at(0)\n"
+        "    return open(file, *arguments, **options)\n"
+        "PIL.Image.open = read\n"
+    )
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
 
 
 def eventually(condition, seconds=30):

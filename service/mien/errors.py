@@ -61,6 +61,10 @@ class Busy(MienError):
     code, status = "busy", 503
 
 
+class NotReady(MienError):
+    code, status = "not_ready", 503
+
+
 class DeviceError(MienError):
     code, status = "device_error", 503
 

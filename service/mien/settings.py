@@ -39,7 +39,12 @@ class Settings(BaseSettings):
 
     @property
     def origins(self) -> list[str]:
-        return _listed(self.allowed_origins)
+        """As browsers write them."""
+        return [origin.lower().rstrip("/") for origin in _listed(self.allowed_origins)]
+
+    @property
+    def most_frame_bytes(self) -> int:
+        return min(self.max_frame_bytes, self.max_bytes)
 
 
 def _listed(text: str) -> list[str]:

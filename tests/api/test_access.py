@@ -2,7 +2,7 @@ import base64
 import json
 
 import pytest
-from support import encode, eventually, portrait
+from support import assert_problem, encode, eventually, portrait, running_server
 from websockets.exceptions import InvalidStatus
 
 PHOTO = encode(portrait())
@@ -51,6 +51,49 @@ def test_cors_is_off_but_for_the_origins_allowed(server, keyed_server):
     assert not allows(server, "https://app.example")
     with keyed_server.stream(origin="https://app.example", additional_headers=KEY):
         pass
+
+
+def verdicts(server, origin, host=None, **headers):
+    """The statuses that a page gets for a post, a get and a stream."""
+    headers |= {"Origin": origin, "Host": host or f"127.0.0.1:{server.port}"}
+    handshake = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+    handshake["Sec-WebSocket-Key"] = base64.b64encode(bytes(16)).decode()
+    return [
+        server.http.post("/v1/analyze", content=PHOTO, headers=headers).status_code,
+        server.http.get("/v1/models", headers=headers).status_code,
+        server.http.get("/v1/stream", headers=headers | handshake).status_code,
+    ]
+
+
+@pytest.mark.parametrize("host", ["localhost:8000", "mien.localhost", "192.0.2.7:8080", "[::1]:8000"])
+def test_the_servers_own_page_may_use_it_on_a_loopback_name_or_an_address(server, host):
+    assert verdicts(server, f"http://{host}", host) == [200, 200, 101]
+
+
+@pytest.mark.parametrize(
+    ("origin", "host"),
+    [
+        ("https://elsewhere.example", None),
+        ("null", None),
+        ("http://localhost:3000", "localhost:8000"),
+        ("http://rebound.example:8000", "rebound.example:8000"),
+        ("http://localhost.rebound.example", "localhost.rebound.example"),
+    ],
+)
+def test_foreign_pages_are_refused_on_all_of_v1(server, origin, host):
+    assert verdicts(server, origin, host) == [403] * 3
+    assert_problem(server.http.options("/v1/analyze", headers={"Origin": origin}), 403)
+
+
+def test_any_name_will_do_with_a_key_or_without_an_origin(server, keyed_server):
+    assert verdicts(keyed_server, "https://faces.example", "faces.example", **KEY) == [200, 200, 101]
+    assert verdicts(keyed_server, "https://elsewhere.example", "faces.example", **KEY) == [403] * 3
+    assert server.http.post("/v1/analyze", content=PHOTO, headers={"Host": "mien:8000"}).is_success
+
+
+def test_a_star_allows_every_page_on_every_route(analyzer):
+    with running_server(MIEN_ALLOWED_ORIGINS="*") as server:
+        assert verdicts(server, "https://elsewhere.example") == [200, 200, 101]
 
 
 def test_it_listens_on_loopback_only(server):

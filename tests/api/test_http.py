@@ -61,6 +61,13 @@ def test_bad_requests_get_a_problem_document(server, name):
     assert_problem(server.http.post("/v1/analyze", **request), status)
 
 
+@pytest.mark.parametrize("body", [PHOTO, [PHOTO[:99], PHOTO[99:]]], ids=["whole", "chunked"])
+def test_an_offer_of_http_2_is_passed_over(server, body):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": "AAMAAABk"}
+    for _ in range(2):
+        assert server.http.post("/v1/analyze?fields=box", content=body, headers=offer).json()["faces"]
+
+
 def test_unknown_routes_get_one_too(server):
     assert_problem(server.http.get("/v1/analyze"), 405)
     assert_problem(server.http.get("/nowhere"), 404)

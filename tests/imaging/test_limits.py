@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 from mien import MienError
 from mien.imaging import decode
-from support import encode, portrait
+from PIL import Image
+from support import encode, on_linux, portrait
 
 # Leaves 60 MB beyond what the imports took, and then opens each file.
 CAPPED = """
@@ -24,8 +25,6 @@ for name in sys.argv[1:]:
     except MienError as error:
         print(json.dumps(error.to_dict()))
 """
-
-on_linux = pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
 
 
 def declaring(format, side):
@@ -83,6 +82,27 @@ def test_what_does_not_fit_in_memory_costs_nothing_else(tmp_path):
     refusal, width, other = under_a_cap(tmp_path, [declaring("PNG", 10_000), encode(portrait())])
     assert (refusal["status"], width, other["status"]) == (413, 320, 415)
     assert "memory" in refusal["detail"]
+
+
+@on_linux
+@pytest.mark.parametrize("format", ["WEBP", "AVIF", "TIFF"])
+def test_a_sound_picture_that_does_not_fit_in_memory_is_not_called_damaged(tmp_path, format):
+    options = {"method": 0, "speed": 10} | ({"compression": "tiff_lzw"} if format == "TIFF" else {})
+    (refusal,) = under_a_cap(tmp_path, [encode(Image.new("RGB", (5000, 4000)), format, **options)])
+    assert (refusal["status"], "memory" in refusal["detail"]) == (413, True)
+
+
+@pytest.mark.parametrize("options", [{}, {"lossless": True}], ids=str)
+@pytest.mark.parametrize("mode", ["RGB", "RGBA"])
+def test_a_large_webp_is_read_like_a_small_one(monkeypatch, mode, options):
+    picture, exif = Image.fromarray(portrait()).convert(mode), Image.Exif()
+    picture.paste((9, 9, 9, 0)[: len(mode)], (0, 0, 99, 99))
+    exif[274] = 6
+    data = encode(picture, "WEBP", exif=exif, **options)
+    usual = decode.load_picture(data).pixels, decode.load_rgb(data)
+    monkeypatch.setattr("mien.imaging.readers.LARGE_PIXELS", 0)
+    for pixels, expected in zip((decode.load_picture(data).pixels, decode.load_rgb(data)), usual, strict=True):
+        assert np.abs(pixels.astype(int) - expected).mean() < 2
 
 
 @on_linux

@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from mien.runtime.cores import usable_cores
+from mien.runtime.system import usable_cores
 
 
 @pytest.mark.parametrize(

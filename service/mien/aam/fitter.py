@@ -9,6 +9,7 @@ import numpy as np
 from mien.aam.quality import ErrorMeter, Errors
 from mien.aam.start import Starts
 from mien.bundle import Bundle
+from mien.effort import expect
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.appearance import Appearance
@@ -16,6 +17,8 @@ from mien.kernels.backend import CPU, Backend, Fit
 from mien.kernels.fit import EVALUATIONS, PATCH, FitModel, Signing
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
+
+_SECONDS_A_FACE = 0.0006  # with the classifiers that follow
 
 
 class Fits(NamedTuple):
@@ -49,6 +52,7 @@ class Fitter:
         self, picture: Pyramid, starts: Starts, sign: bool = False, optimizer: str = "simplex", measure: bool = False
     ) -> Fits:
         """`sign` asks for the signatures, and `measure` for the errors."""
+        expect(_SECONDS_A_FACE * len(starts.shapes))
         fit, patches = self._fits.get(optimizer) or self._load(optimizer), picture.crops(starts.frames, PATCH)
         shapes, features, quality, signatures = fit(patches, starts.frames, starts.shapes, sign)
         fits = Fits(shapes, features, quality, signatures)

@@ -17,6 +17,7 @@ from mien.analysis.finder import spare_resolution
 from mien.analysis.stream import Stream
 from mien.bundle import Bundle
 from mien.classifiers.attributes import Subjects
+from mien.effort import expect
 from mien.errors import BadOption, MienError
 from mien.geometry import Array, square_frame
 from mien.imaging.decode import Source, load_picture
@@ -91,6 +92,7 @@ class Analyzer:
         for face in reversed(faces):  # the largest is likely the nearest, so it comes last
             if face.landmarks is None or (view == "synthesis" and face.coefficients is None):
                 raise BadOption("An avatar needs `landmarks` in `fields`, and a synthesis `coefficients` as well.")
+            expect()
             self.model.painter.repaint(canvas, face.landmarks, face.coefficients if view == "synthesis" else None)
         return canvas
 

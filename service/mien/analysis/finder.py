@@ -7,6 +7,7 @@ import numpy as np
 from mien.aam.start import Starts, StartShape
 from mien.bundle import Bundle
 from mien.detection.detector import Detector, Scanner, default_min_face
+from mien.effort import expect
 from mien.errors import BadOption
 from mien.geometry import Array, frame_side, intersections
 from mien.imaging.pyramid import Pyramid
@@ -69,6 +70,7 @@ class Finder:
         if len(detections) > _CHUNK:
             detections = detections[(-detections[:, 2]).argsort()]
         for first in range(0, len(detections), _CHUNK):
+            expect()
             chunk = detections[first : first + _CHUNK]
             starts = self.start(picture, detection_frames(chunk))
             real = presence_evidence(chunk, starts) @ self._weights > self._least + margin

@@ -8,12 +8,14 @@ from python_multipart import FormParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import Field, File, parse_options_header
 
+from mien.effort import expect
 from mien.errors import MalformedRequest, TooLarge
 
 _FROM_URL_SAFE = str.maketrans("-_", "+/", " \t\r\n=")
 _SPARE_PARTS = 16
 # Parsed, a long list of numbers takes twenty times its text, while an image in base64 has no commas.
 _MOST_COMMAS = 10_000
+_SECONDS_A_BYTE = 5e-9
 
 
 def wrapped_image(body: bytes, content_type: str) -> bytes:
@@ -30,6 +32,7 @@ def wrapped_image(body: bytes, content_type: str) -> bytes:
 
 def uploaded_files(body: bytes, content_type: str, most: int) -> list[bytes]:
     """The multipart parts named `file`, in order."""
+    expect(_SECONDS_A_BYTE * len(body))
     files: list[bytes] = []
     ended, parts = [], 0
 
@@ -57,6 +60,7 @@ def uploaded_files(body: bytes, content_type: str, most: int) -> list[bytes]:
 
 
 def json_object(text: bytes | str) -> dict[str, Any]:
+    expect(_SECONDS_A_BYTE * len(text))
     if (text.count(",") if isinstance(text, str) else text.count(b",")) > _MOST_COMMAS:
         raise TooLarge(f"The JSON has over {_MOST_COMMAS:,} values. Send only what /docs describes.")
     try:

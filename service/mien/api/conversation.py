@@ -11,6 +11,7 @@ from mien.errors import Busy, MalformedRequest, MienError
 from mien.options import choice, parse
 from mien.runtime.admission import Hold
 from mien.runtime.encoding import encode_result
+from mien.runtime.metrics import Count
 from mien.runtime.service import Service
 
 MODES = "live", "every"
@@ -42,12 +43,12 @@ class Conversation:
     def _frame(self, image: Any, time: Any, size: int) -> Message:
         number = self._received
         self._received += 1
-        self._metrics.frames.inc()
+        self._metrics.add(Count.frames)
         if self._live:
             time = monotonic() - self._opened_at if time is None else time
             if dropped := self.inbox.drop_frames():
                 self._dropped += dropped
-                self._metrics.dropped_frames.inc(dropped)
+                self._metrics.add(Count.dropped_frames, dropped)
         try:
             self._hold(self._bytes_in_work + self.inbox.size + size)
         except Busy as error:
@@ -78,7 +79,7 @@ class Conversation:
         try:
             if not isinstance(image, bytes):
                 image = await self._pool.run("unpacking", lambda: from_base64(frame.image))
-            return await self._pool.run("analysis", analyse, [image])
+            return await self._pool.run("analysis", analyse)
         except MienError as error:
             return error_message(error, frame.number)
         finally:

@@ -2,7 +2,6 @@
 
 import logging
 import re
-from collections.abc import Collection
 from random import randbytes
 from time import perf_counter
 
@@ -18,12 +17,10 @@ logger = logging.getLogger(__name__)
 
 
 class Observer:
-    def __init__(self, app: ASGIApp, metrics: Metrics, routes: Collection[str]) -> None:
-        self._app, self._metrics, self._routes = app, metrics, routes
+    def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
+        self._app, self._metrics = app, metrics
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "lifespan":
-            return await self._app(scope, receive, send)
         began, status, offered = perf_counter(), 500, dict(scope["headers"]).get(_HEADER, b"")
         name = offered.decode() if _FIT_ID.fullmatch(offered) else randbytes(8).hex()
         logs.request_id.set(name)
@@ -42,7 +39,7 @@ class Observer:
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # Never the URL itself: a caller may have put anything there, a key included.
-        route = scope["path"] if scope["path"] in self._routes else "other"
+        route = scope["path"] if scope["path"] in self._metrics.routes else "other"
         self._metrics.count_request(route, status, seconds)
         # Probes and an overload's refusals would drown the rest.
         notable = route.startswith("/v1") and status != 503

@@ -6,25 +6,38 @@ import cv2
 import orjson
 from fastapi import FastAPI, Request, Response
 from starlette.exceptions import HTTPException
+from starlette.types import Receive, Scope, Send
 
 from mien.errors import MienError, problem
 from mien.geometry import Array
+from mien.runtime.admission import FREE_BYTES
 
 PROBLEM_TYPE = "application/problem+json"
 _PROBLEM_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 408: {"Connection": "close"}, 503: {"Retry-After": "1"}}
 
 
-class NotReady(MienError):
-    code, status = "not_ready", 503
+class Reply(Response):
+    """A large one counts against the server's memory until the caller has read it, or has been timed out."""
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if len(self.body) <= FREE_BYTES:
+            await super().__call__(scope, receive, send)
+            return
+        with scope["state"]["service"].memory.share() as hold:
+            hold(len(self.body))
+            await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
+            await send({"type": "http.response.body", "body": self.body, "more_body": True})
+            await send({"type": "http.response.body"})  # waits for the first part to leave
 
 
 def json_reply(document: dict[str, Any] | bytes) -> Response:
-    return Response(document if isinstance(document, bytes) else orjson.dumps(document), media_type="application/json")
+    return Reply(document if isinstance(document, bytes) else orjson.dumps(document), media_type="application/json")
 
 
 def png_reply(rgb: Array) -> Response:
-    png = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))[1]
-    return Response(png.tobytes(), media_type="image/png")
+    """It overwrites the picture."""
+    png = cv2.imencode(".png", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR, rgb))[1]
+    return Reply(png.tobytes(), media_type="image/png")
 
 
 def problem_reply(error: MienError) -> Response:

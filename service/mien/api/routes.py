@@ -14,6 +14,7 @@ from mien.errors import BadOption, MalformedRequest, MienError
 from mien.imaging.decode import is_image
 from mien.options import Options, parse_view
 from mien.runtime.encoding import encode_result
+from mien.runtime.pool import BORROWED_THREADS
 from mien.runtime.service import Service
 
 _MOST_MISCOUNTED = 16  # up to here, a wrong number of files is a mistake, and past it too large
@@ -41,7 +42,7 @@ class Routes:
         analyzer, query = self._service.choose(request.query_params)
         options = analyzer.options(query)
         # Other callers' jobs get their turn between a batch's images.
-        turns = asyncio.Semaphore(self._pool.workers)
+        turns = asyncio.Semaphore(min(self._pool.workers, 1 + BORROWED_THREADS))
 
         async def answer(image: bytes) -> bytes:
             async with turns:
@@ -60,7 +61,7 @@ class Routes:
         analyzer.options(query)  # refused before the upload, and before a name can clash with an argument's
         async with admitted(request, self._service) as body:
             image = await self._image(request, body)
-            return await self._pool.run("drawing", lambda: png_reply(analyzer.render(image, view, **query)), [image])
+            return await self._pool.run("drawing", lambda: png_reply(analyzer.render(image, view, **query)))
 
     async def synthesize(self, request: Request) -> Response:
         analyzer, _ = self._service.choose(request.query_params)
@@ -77,14 +78,14 @@ class Routes:
             if len(images) != 2:
                 raise MalformedRequest(f"This route takes two parts named `file`, not {len(images)}.")
             first, second = images
-            comparison = await self._pool.run("analysis", lambda: analyzer.compare(first, second, **query), images)
+            comparison = await self._pool.run("analysis", lambda: analyzer.compare(first, second, **query))
             return json_reply(comparison.to_dict())
 
     async def models(self, request: Request) -> Response:
         return json_reply({"models": [analyzer.model.describe() for analyzer in self._service.analyzers.values()]})
 
     async def _result(self, analyzer: Analyzer, image: bytes, options: Options) -> bytes:
-        return await self._pool.run("analysis", lambda: encode_result(analyzer.run(image, options)), [image])
+        return await self._pool.run("analysis", lambda: encode_result(analyzer.run(image, options)))
 
     async def _image(self, request: Request, body: bytes) -> bytes:
         """The bytes decide before the content type does."""

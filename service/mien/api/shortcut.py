@@ -9,8 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from mien.api.replies import problem_reply
 from mien.errors import MienError
-
-_CLIENT_LEFT = 499  # nobody reads it, but the log and the metrics tell it from a bad request
+from mien.runtime.metrics import CLIENT_LEFT
 
 
 class Shortcut:
@@ -23,11 +22,10 @@ class Shortcut:
             await self._app(scope, receive, send)
             return
         try:
-            reply = await endpoint(Request(scope, receive))
+            await (await endpoint(Request(scope, receive)))(scope, receive, send)
         except MienError as error:
             # The frames hold the body, in cycles that only a full collection would free.
             error.__traceback__ = error.__context__ = error.__cause__ = None
-            reply = problem_reply(error)
+            await problem_reply(error)(scope, receive, send)
         except ClientDisconnect:
-            reply = Response(status_code=_CLIENT_LEFT)
-        await reply(scope, receive, send)
+            await Response(status_code=CLIENT_LEFT)(scope, receive, send)

@@ -8,13 +8,12 @@ from fastapi import WebSocket, WebSocketDisconnect
 from starlette.routing import WebSocketRoute
 
 from mien.api.conversation import Conversation, error_message
-from mien.api.replies import NotReady
-from mien.errors import MienError
+from mien.errors import MienError, NotReady
 from mien.runtime.service import Service
 
 _SUBPROTOCOL = "mien"
 _GOING_AWAY, _POLICY_VIOLATION, _SERVICE_RESTART, _TRY_AGAIN_LATER = 1001, 1008, 1012, 1013
-_FAREWELL_S = 5
+_LAST_ANSWERS_S, _FAREWELL_S = 4, 1
 
 
 def stream_route(service: Service) -> WebSocketRoute:
@@ -25,6 +24,7 @@ def stream_route(service: Service) -> WebSocketRoute:
             try:
                 if service.stopping.is_set():
                     raise NotReady("The server is stopping. Connect again.")
+                service.check_warm()
                 with service.streams.slot(), service.memory.share() as hold:
                     await _Connection(service, socket, Conversation(service, dict(socket.query_params), hold)).serve()
             except MienError as error:
@@ -76,11 +76,12 @@ class _Connection:
             await asyncio.sleep(left)
 
     async def _take_leave(self, answering: asyncio.Task[object], code: int, reason: str) -> None:
-        """Answer what was taken in, and close with the summary, unless the client does not read."""
+        """Answer what was taken in, as far as time allows, and close with the summary if the client reads."""
         self._conversation.inbox.put(None)
         with suppress(TimeoutError):
+            await asyncio.wait_for(answering, _LAST_ANSWERS_S)
+        with suppress(TimeoutError):
             async with asyncio.timeout(_FAREWELL_S):
-                await answering
                 await _send(self._socket, self._conversation.summary())
                 await self._socket.close(code, reason)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from mien.bundle import Bundle
 from mien.detection.cascade_windows import HEAD_PIXELS, HEAD_SPAN, RISE, eye_stripe, scan
+from mien.effort import expect
 from mien.errors import BadOption
 from mien.geometry import Aligner, Array, apply, box_centres, frame_degrees, frame_side, square_frame
 from mien.imaging.pyramid import Pyramid
@@ -20,6 +21,7 @@ HEADS, EYES = "cascade-heads", "cascade-eyes"
 _NARROWEST, _STEP, _OVERHANG = 21, 2, 4
 _SCALE_STEP = 1.2
 _MOST_SCANNED_PIXELS = 25_000_000
+_SECONDS_A_PIXEL = 1e-7  # with the smaller scales that follow
 # Heads that only just pass the last stage are nearly all false.
 _LEAST_MARGIN = 2
 # In the stripe's pixels: the square by which hits merge into one eye (thesis 3.3.2), and how far apart two eyes lie.
@@ -41,6 +43,7 @@ class CascadeDetector:
         """
         faces = np.pad(self.heads(picture, min_face), [(0, 0), (0, 1)])
         for face in faces:
+            expect()
             if (eyes := self.eyes(picture, face)) is not None:
                 frame = self._align(eyes)
                 face[2:4] = HEAD_SPAN * frame_side(frame)
@@ -58,6 +61,7 @@ class CascadeDetector:
         """(n, 5) rows of x, y, width, height and score, strongest first. A score is the margin over the last stage."""
         hits = [np.empty((0, 5), np.float32)]
         for scale in _scales(picture.width, picture.height, min_face):
+            expect(_SECONDS_A_PIXEL * picture.width * picture.height * scale**2)
             grey = np.pad(picture.scaled(scale), _OVERHANG, "edge")
             found = scan(self._heads, grey, _STEP)
             found[:, :2] -= _OVERHANG + scale / 2

@@ -1,45 +1,52 @@
 """The one decoder: a picture in any form in, upright pixels out."""
 
-import io
+import operator
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
-from mien.errors import DamagedImage, MienError, NotAnImage, TooLarge, Unreadable
+from mien.effort import expect
+from mien.errors import NotAnImage, TooLarge, Unreadable
 from mien.geometry import Array
-from mien.imaging import jpeg
-from mien.imaging.formats import HEAD_BYTES, IMAGE_NAMES, declared_size, describe, is_image, readers
+from mien.imaging import jpeg, sandbox
+from mien.imaging.formats import HEAD_BYTES, IMAGE_NAMES, declared_size, describe, image_format, is_image
 from mien.imaging.pixels import SIDEWAYS, flatten, orientation, upright
 from mien.imaging.pyramid import Pyramid
+from mien.imaging.readers import Stored, open_image, read_pixels, read_size, refusals
 from mien.kernels.pixels import frozen, luma
 from mien.options import number, parse
 
 Encoded: TypeAlias = bytes | bytearray | memoryview | Path
 Source: TypeAlias = Array | Encoded
 Spare: TypeAlias = Callable[[int, int], float]
-# Pixels as they are stored, how many times they were reduced, the full stored size, and the orientation tag.
-_Stored: TypeAlias = tuple[Array, int, tuple[int, int], int]
 
 MAX_PIXELS = 120_000_000
 MAX_SIDE = 32_000
+
+# Their decoders are small or much tried, and video frames come in them, so they run in the caller's process.
+_COMMON = "JPEG", "PNG", "BMP", "PPM"
+# Seconds a pixel, roughly. In colour it takes three times as long, with what is then drawn and encoded.
+_JPEG_COST, _OTHER_COST, _MANY_SCANS_COST = 4e-9, 15e-9, 1e-6
+_run_rare: Callable[..., Any] = operator.call
 
 
 def limit_pixels(count: int | str) -> None:
     """Set the most pixels that a picture or a frame may have, for the whole process."""
     global MAX_PIXELS
     (MAX_PIXELS,) = parse({"MIEN_MAX_PIXELS": count}, {"MIEN_MAX_PIXELS": number(1, 1e12, whole=True)}).values()
-    # Pillow would warn about pictures that are within our limit.
-    Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS and max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
 
 
 limit_pixels(os.environ.get("MIEN_MAX_PIXELS") or MAX_PIXELS)
-# Photoshop's notes on a picture can pass Pillow's 1 MB.
-PngImagePlugin.MAX_TEXT_CHUNK = max(PngImagePlugin.MAX_TEXT_CHUNK, 16 << 20)
+
+
+def use_sandbox() -> None:
+    """From now on, decode the rarer formats in other processes."""
+    global _run_rare
+    _run_rare = sandbox.call
 
 
 def load_picture(source: Source, spare: Spare = lambda width, height: 1) -> Pyramid:
@@ -52,7 +59,7 @@ def load_rgb(source: Encoded) -> Array:
 
 
 def is_animated_gif(path: Path) -> bool:
-    with _refusals(), Image.open(path, formats=["GIF"]) as image:
+    with refusals(), Image.open(path, formats=["GIF"]) as image:
         return getattr(image, "is_animated", False)
 
 
@@ -68,71 +75,40 @@ def read_file(path: Path, count: int = -1) -> bytes:
 
 def check_size(width: int, height: int) -> None:
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE:
-        raise _too_large(f"is {width}×{height} pixels")
+        limit = f"{MAX_PIXELS:,} pixels, and {MAX_SIDE:,} a side"
+        raise TooLarge(f"The image is {width}×{height} pixels. The limit is {limit}. Send a smaller copy.")
 
 
 def _decode(source: Encoded, mode: str, spare: Spare) -> tuple[Array, int, tuple[int, int]]:
     """Upright pixels, how many times they were reduced, and the full upright size."""
     if not isinstance(source, Encoded):
         raise NotAnImage(f"Give an RGB uint8 array, encoded bytes or a pathlib.Path, not {type(source).__name__}.")
-    with _refusals():
+    with refusals():
         data = read_file(source) if isinstance(source, Path) else bytes(source)
-        pixels, shrink, (width, height), turn = _plain_jpeg(data, mode, spare) or _any_format(data, mode, spare)
+    if not (kind := image_format(data)):
+        raise NotAnImage(f"This is {describe(data)}. Send the bytes of a {IMAGE_NAMES} file.")
+    many_scans = kind == "JPEG" and jpeg.has_many_scans(data)
+    run = operator.call if kind in _COMMON and not many_scans else _run_rare
+    plain_size = jpeg.plain_size(data) if kind == "JPEG" and not many_scans else None
+    check_size(*declared_size(data))
+    width, height = size = plain_size or run(read_size, data, MAX_PIXELS)
+    check_size(width, height)
+    cost = _MANY_SCANS_COST if many_scans else _JPEG_COST if plain_size else _OTHER_COST
+    expect(width * height * cost * len(mode) + len(data) * _OTHER_COST, width * height)
+
+    shrink = jpeg.reduction(size, spare(width, height)) if kind == "JPEG" else 1
+    stored = _plain_jpeg(data, mode, size, shrink) if plain_size else None
+    pixels, (width, height), turn = stored or run(read_pixels, data, MAX_PIXELS, mode, size, shrink)
     if turn != 1:  # a part-filled last row or column would come first, and shift the rest
         pixels = upright(pixels[: round(height / shrink), : round(width / shrink)], turn)
     return pixels, shrink, (height, width) if turn in SIDEWAYS else (width, height)
 
 
-def _plain_jpeg(data: bytes, mode: str, spare: Spare) -> _Stored | None:
-    if not (size := jpeg.plain_size(data)):
-        return None
-    check_size(*size)
-    shrink = jpeg.reduction(size, spare(*size))
-    if (pixels := jpeg.decode(data, mode, size, shrink)) is None:
-        return None
-    return pixels, shrink, size, orientation(_open(data)) if jpeg.may_be_turned(data) else 1
-
-
-def _any_format(data: bytes, mode: str, spare: Spare) -> _Stored:
-    with _open(data) as image:
-        width, height = size = image.size
-        check_size(width, height)
-        shrink = 1
-        if image.format in ("JPEG", "MPO"):
-            shrink = jpeg.reduction(size, spare(*size))
-            image.draft(mode, (width // shrink, height // shrink))
-        # In this order, since some readers turn the picture as they load it, and then drop the tag.
-        pixels = flatten(image, mode)
-        return pixels, shrink, size if shrink > 1 else image.size, orientation(image)
-
-
-def _open(data: bytes) -> Image.Image:
-    if not is_image(data):
-        raise NotAnImage(f"This is {describe(data)}. Send the bytes of a {IMAGE_NAMES} file.")
-    check_size(*declared_size(data))
-    return Image.open(io.BytesIO(data), formats=readers())
-
-
-@contextmanager
-def _refusals() -> Iterator[None]:
-    """Turns whatever goes wrong while a picture is read into our own errors."""
-    try:
-        yield
-    except MienError:
-        raise
-    except MemoryError as error:
-        raise TooLarge("There is not enough memory to decode this image. Send a smaller copy.") from error
-    except (Image.DecompressionBombError, Image.DecompressionBombWarning) as error:
-        raise _too_large("has too many pixels") from error
-    except Exception as error:  # the readers raise nearly anything on damaged files
-        unknown = isinstance(error, Image.UnidentifiedImageError)
-        cause = "its header is broken, or is of a variant that mien does not read" if unknown else str(error).strip()
-        raise DamagedImage(f"The image is damaged or cut short: {cause}. Send the whole file again.") from error
-
-
-def _too_large(how: str) -> TooLarge:
-    limit = f"{MAX_PIXELS:,} pixels, and {MAX_SIDE:,} a side"
-    return TooLarge(f"The image {how}. The limit is {limit}. Send a smaller copy.")
+def _plain_jpeg(data: bytes, mode: str, size: tuple[int, int], shrink: int) -> Stored | None:
+    with refusals():
+        if (pixels := jpeg.decode(data, mode, size, shrink)) is None:
+            return None
+        return Stored(pixels, size, orientation(open_image(data, MAX_PIXELS)) if jpeg.may_be_turned(data) else 1)
 
 
 def _grey_array(pixels: Array) -> Array:

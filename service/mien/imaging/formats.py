@@ -1,15 +1,23 @@
 """What a file is. Its first bytes decide, never its name."""
 
 import re
-from functools import cache
-
-from PIL import Image
 
 HEAD_BYTES = 512
 IMAGE_NAMES = "JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF or PNM"
 
 # Listed, because some of Pillow's other readers start outside programs.
-_IMAGE_FORMATS = "JPEG", "PNG", "WEBP", "AVIF", "HEIF", "TIFF", "BMP", "GIF", "PPM"
+_IMAGES = {
+    "JPEG": rb"\xff\xd8\xff",
+    "PNG": rb"\x89PNG\r\n\x1a\n",
+    "WEBP": rb"RIFF....WEBPVP8[\x20LX]",
+    "AVIF": rb"....ftypavi[fs]",
+    "HEIF": rb"....ftyp(hei[cxms] | hev[cxms] | m[is]f1)",
+    "TIFF": rb"II[*+]\0 | MM\0[*+] | MM\*\0 | II\0\*",
+    "BMP": rb"BM",
+    "GIF": rb"GIF8[79]a",
+    "PPM": rb"P[0-6fy]",
+}
+_IMAGE = re.compile(b"|".join(b"(?P<%b>%b)" % (name.encode(), start) for name, start in _IMAGES.items()), re.X | re.S)
 # Listed, because FFmpeg would also play a text, or a playlist that names other files.
 _VIDEO = rb"""
     \0...(ftyp|moov|wide|free|skip) | ....mdat  # MP4, MOV, 3GP
@@ -32,20 +40,14 @@ _MISTAKES = {
     rb"8BPS": "a Photoshop document, which mien does not read",
 }
 
-Image.init()
 
-
-def readers() -> list[str]:
-    """The names of the Pillow readers that may be used."""
-    return [name for name in _IMAGE_FORMATS if name in Image.OPEN]
+def image_format(data: bytes) -> str | None:
+    """Pillow's name for the format, if the bytes start like a picture that mien reads."""
+    return found.lastgroup if (found := _IMAGE.match(data)) else None
 
 
 def is_image(data: bytes) -> bool:
-    """Whether the bytes start like a picture that mien reads."""
-    if data[4:8] == b"ftyp":
-        _add_heif_reader()
-    head = data[:16]
-    return any(accepts(head) for name in _IMAGE_FORMATS if name in Image.OPEN and (accepts := Image.OPEN[name][1]))
+    return image_format(data) is not None
 
 
 def is_video(data: bytes) -> bool:
@@ -73,11 +75,3 @@ def declared_size(data: bytes) -> tuple[int, int]:
 
 def _starts_like(pattern: bytes, data: bytes) -> bool:
     return bool(re.match(pattern, data[:HEAD_BYTES], re.VERBOSE | re.DOTALL))
-
-
-@cache
-def _add_heif_reader() -> None:
-    """Loaded on first need, so that the core runs where only Pillow is installed."""
-    import pi_heif
-
-    pi_heif.register_heif_opener()

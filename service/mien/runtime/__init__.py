@@ -1,1 +1,1 @@
-"""The worker pool, its admission and its metrics."""
+"""A server's processes, workers, admission and metrics."""

@@ -1,20 +1,28 @@
-"""Compiles the kernels in a process of their own. The compiler never gives back its memory, which is over 200 MB."""
+"""Fills the kernels' cache. A server runs this as a process, since the compiler never gives back its 200 MB."""
 
-import subprocess
 import sys
 from contextlib import suppress
 
-from mien.kernels.compile import CACHE_FOLDER
+from mien.kernels.compile import CACHE_FOLDER, cached_files
 
-_DONE = CACHE_FOLDER / "complete"
+COMMAND = sys.executable, "-P", "-m", "mien.runtime.precompile"
+
+_LIST = CACHE_FOLDER / "complete"
 
 
-def precompile() -> None:
-    """Fill the cache, unless that was done or cannot be. Whatever is still missing is compiled on first use."""
+def is_compiled() -> bool:
     with suppress(OSError):
-        if not _DONE.exists():
-            CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
-            subprocess.run([sys.executable, "-P", "-m", __name__], check=False)
+        listed = set(_LIST.read_bytes().split())
+        return bool(listed) and listed <= {path.name.encode() for path in cached_files()}
+    return False
+
+
+def can_cache() -> bool:
+    with suppress(OSError):
+        CACHE_FOLDER.mkdir(parents=True, exist_ok=True)
+        _LIST.touch()
+        return True
+    return False
 
 
 if __name__ == "__main__":
@@ -23,4 +31,4 @@ if __name__ == "__main__":
 
     for folder in bundles_in(prebuilt_folder()).values():
         Analyzer(folder, "cpu").warm_up(every_option=True)
-    _DONE.touch()
+    _LIST.write_text("\n".join(path.name for path in cached_files()))

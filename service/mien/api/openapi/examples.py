@@ -7,7 +7,6 @@ import cv2
 
 from mien import errors
 from mien.analysis.analyzer import Analyzer
-from mien.api.replies import NotReady
 from mien.imaging.decode import load_rgb
 from mien.runtime.timing import synthetic_photo
 
@@ -33,6 +32,7 @@ RESULT = {
 ERRORS = [
     errors.MalformedRequest("The form has no part named `file`. Send each image under that name."),
     errors.Unauthorized("The API key is missing or wrong. Send it as `Authorization: Bearer KEY`."),
+    errors.ForeignOrigin("Pages from this origin may not use the server."),
     errors.TooSlow("The upload took over 120 s. Send a smaller image."),
     errors.TooLarge("The request is over 50,000,000 bytes. Send a smaller image, or fewer at once."),
     errors.NotAnImage("This is not an image. Send the bytes of a picture file."),
@@ -41,7 +41,7 @@ ERRORS = [
     errors.NoFace("No face was found in the second image. Send one that shows a face clearly."),
     errors.Busy("The server already has 64 requests in hand. Try again in a moment."),
     errors.DeviceError("The GPU failed. Try again in a moment."),
-    NotReady("The models are warming up. Try again in a moment."),
+    errors.NotReady("The models are warming up. Try again in a moment."),
 ]
 
 

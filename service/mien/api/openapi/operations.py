@@ -53,7 +53,7 @@ def operations(service: Service) -> dict[str, Any]:
             "Several images. The results are in order, and a bad file gets its problem in its place.",
             _files(1, service.settings.max_batch),
             options,
-            _json(results, {"results": [RESULT, ERRORS[4].to_dict()]}),
+            _json(results, {"results": [RESULT, ERRORS[5].to_dict()]}),
         ),
         "/v1/render": post(
             "render",
