@@ -22,7 +22,7 @@ from mien.kernels.head_search import (
 from mien.landmarks import CHIN, JAW, landmark_error
 from mien.training.head import shape_from_views, shapes_from_scans, train_head
 from mien.training.portraits import Portrait
-from mien.training.puppet import warp_mesh
+from mien.training.reposing import warp_mesh
 from support import placed, portrait, rough_head
 
 NOSE_TIP = 30

@@ -15,7 +15,7 @@ from mien.imaging.decode import load_rgb
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.data import Data
-from mien.training.stages import STAGES
+from mien.training.prebuilt import STAGES
 from skimage import data as pictures
 from support import encode, mien, placed, portrait, rough_head
 

@@ -22,18 +22,18 @@ def evaluate(
     from mien.errors import BadOption
     from mien.training.data import Data
     from mien.training.evaluation import evaluate as measure
-    from mien.training.evaluation.trial import Trial
+    from mien.training.evaluation.answers import Evaluation
 
     if record and validation:
         raise BadOption("Only test figures are recorded. Leave out --validation or --record.")
     analyzer = Analyzer(model)
     if analyzer.model.bundle.manifest.get("settings", {}).get("train") in ("landmarks", "everything"):
         raise BadOption("The labelled sets cannot measure your own fitter. Its manifest has its cross-validation.")
-    trial = Trial(analyzer, Data(data), "validation" if validation else "test")
-    figures = measure(trial)
+    evaluation = Evaluation(analyzer, Data(data), "validation" if validation else "test")
+    figures = measure(evaluation)
     print(json.dumps(figures, indent=2))
     if report:
-        trial.report.write(report, figures, analyzer.draw_modes())
+        evaluation.report.write(report, figures, analyzer.draw_modes())
     if record:
         analyzer.model.bundle.manifest["accuracy"] = figures
         analyzer.model.bundle.save_manifest()

@@ -24,7 +24,7 @@ def train(
     import json
 
     from mien.options import parse, several
-    from mien.training.plan import Plan
+    from mien.training.settings import Plan
 
     plan = Plan(seed, effort, *[teacher] * 2 if teacher else [])
     if images:
@@ -37,8 +37,8 @@ def train(
         raise BadOption("--labels and --settings describe your own pictures. Name their folder with --images.")
     else:
         from mien.training.data import Data
+        from mien.training.prebuilt import STAGES
         from mien.training.rebuild import rebuild
-        from mien.training.stages import STAGES
 
         asked = parse({"stages": stages}, {"stages": several(*STAGES)}).get("stages", ())
         print(rebuild(output, Data(data), plan, asked))

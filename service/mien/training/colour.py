@@ -32,10 +32,12 @@ def train_colour(
     products = np.zeros((inputs, len(corners) * channels), np.float32)
     for rgb, shape in faces:
         shape = np.ascontiguousarray(shape, np.float32)
-        grey, frame = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), align(shape)
-        coefficients, _ = encode(model, *_cut(grey, frame, shape, PATCH))
+        grey, affine = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), align(shape)
+        coefficients, _ = encode(model, *_cut(grey, affine, shape, PATCH))
         planes = cv2.split(rgb) if channels == 3 else [grey]
-        texture = np.stack([warp(*_cut(plane, frame, shape, _FINE_PATCH), corners, barycentric) for plane in planes], 1)
+        texture = np.stack(
+            [warp(*_cut(plane, affine, shape, _FINE_PATCH), corners, barycentric) for plane in planes], 1
+        )
         # One brightness and contrast for all channels, which keeps the hue.
         texture = (texture - texture.mean()) / np.hypot(texture.mean(1).std(), 1)
         row = np.append(np.float32(1), coefficients)
@@ -52,6 +54,6 @@ def train_colour(
     return Colour(mean.reshape(-1, channels), basis, gains, layout[tuple(nearest)], points)
 
 
-def _cut(plane: Array, frame: Array, shape: Array, side: int) -> tuple[Array, Array]:
-    """A frame's packed crop, and the flat shape in it."""
-    return pack(Pyramid(plane).crop(frame, side)), into_patch(frame, shape, side)
+def _cut(plane: Array, affine: Array, shape: Array, side: int) -> tuple[Array, Array]:
+    """An affine's packed crop, and the flat shape in it."""
+    return pack(Pyramid(plane).crop(affine, side)), into_patch(affine, shape, side)

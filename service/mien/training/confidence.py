@@ -14,13 +14,13 @@ from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.svm import Svm
 from mien.landmarks import landmark_error
-from mien.training.augment import log_uniform, pick
+from mien.training.augmentation import log_uniform, pick
 from mien.training.data import Data, Sample
 from mien.training.located import locate
 from mien.training.portraits import Portrait, load_portraits
 from mien.training.progress import progress
 from mien.training.svm import linear_probability
-from mien.training.views import spoil, start_near
+from mien.training.views import augmented, start_near
 
 # In percent of the eye distance.
 GOOD_FIT = 8
@@ -28,7 +28,7 @@ GOOD_FIT = 8
 Scene = Sample | Portrait
 
 
-class Trial(NamedTuple):
+class Attempt(NamedTuple):
     picture: Pyramid
     starts: Starts
     truth: Array | None = None
@@ -42,28 +42,28 @@ def random_box(rng: Generator, picture: Pyramid) -> Array:
 def train_confidence(rng: Generator, data: Data, finder: Finder, fitter: Fitter) -> Svm:
     # The 68 points cannot sit on a face of which half is hidden.
     profiles = [sample for sample in data.load("train", "london") if "profile" in sample.face["view"]]
-    trials = chain(
+    attempts = chain(
         try_starts(rng, finder, load_portraits(data, "validation"), data.load("train", "empty")),
-        (Trial(sample.picture, starts) for sample, starts in locate(finder, profiles[::2])),
+        (Attempt(sample.picture, starts) for sample, starts in locate(finder, profiles[::2])),
     )
-    return linear_probability(*judge(fitter, trials, landmark_error))
+    return linear_probability(*judge(fitter, attempts, landmark_error))
 
 
-def try_starts(rng: Generator, finder: Finder, portraits: list[Portrait], scenes: Sequence[Scene]) -> Iterator[Trial]:
-    """On faces that are new to the fit, more and more spoiled; and on scenes that hold none."""
+def try_starts(rng: Generator, finder: Finder, portraits: list[Portrait], scenes: Sequence[Scene]) -> Iterator[Attempt]:
+    """On faces that are new to the fit, more and more augmented; and on scenes that hold none."""
     for strength in progress([0, 0, 0.5, 0.5, 1, 1, 2, 3], "Weighing fits"):
         for portrait in portraits:
-            seen = spoil(rng, finder.start, portrait, portraits, strength) if strength else portrait
-            yield Trial(seen.picture, start_near(rng, finder.start, seen), seen.shape)
+            seen = augmented(rng, finder.start, portrait, portraits, strength) if strength else portrait
+            yield Attempt(seen.picture, start_near(rng, finder.start, seen), seen.shape)
     for _ in range(len(portraits)):
         picture = pick(rng, scenes).picture
-        yield Trial(picture, finder.in_box(picture, random_box(rng, picture)[None]))
+        yield Attempt(picture, finder.in_box(picture, random_box(rng, picture)[None]))
 
 
-def judge(fitter: Fitter, trials: Iterable[Trial], error: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
+def judge(fitter: Fitter, attempts: Iterable[Attempt], error: Callable[[Array, Array], Array]) -> tuple[Array, Array]:
     """Each fit's evidence, and whether it is good."""
     rows, good = [], []
-    for picture, starts, truth in trials:
+    for picture, starts, truth in attempts:
         fits = fitter(picture, starts)
         rows.append(evidence(starts, fits)[0])
         good.append(truth is not None and error(fits.shapes[0], truth) <= GOOD_FIT)

@@ -1,6 +1,6 @@
 """Whose data each set is, and on what terms. A bundle's manifest repeats this for each of its parts."""
 
-from mien.training.plan import Plan
+from mien.training.settings import Plan
 
 CREDITS = {
     name: {"credit": credit, "terms": terms}

@@ -34,9 +34,9 @@ def train_head(portraits: Sequence[Portrait], shapes: Array, slides: Sequence[in
     front = mean_shape.reshape(-1, 3)[:, :2]
     _, corners, barycentric = triangulate(front, _TEXTURE_WIDTH)
     triangles, owners = np.unique(corners, axis=0, return_inverse=True)
-    frames = head_frames(Aligner(make_template(list(portraits)))(np.stack([shape for _, shape in portraits])))
-    patches = np.stack([picture.crop(frame, SIDE) for (picture, _), frame in zip(portraits, frames, strict=True)])
-    inside = np.stack([into_patch(frame, shape, SIDE) for (_, shape), frame in zip(portraits, frames, strict=True)])
+    affines = head_frames(Aligner(make_template(list(portraits)))(np.stack([shape for _, shape in portraits])))
+    patches = np.stack([picture.crop(affine, SIDE) for (picture, _), affine in zip(portraits, affines, strict=True)])
+    inside = np.stack([into_patch(affine, shape, SIDE) for (_, shape), affine in zip(portraits, affines, strict=True)])
     textures = textures_of(patches, inside, corners, barycentric)
     shape_basis, texture_basis, texture_only, deviations = _combined(shapes - mean_shape, textures - textures.mean(0))
     head = Head(

@@ -12,7 +12,7 @@ from mien.imaging.pyramid import Pyramid
 from mien.landmarks import LOWER_INNER_LIP, MIRRORED, UPPER_INNER_LIP, eye_distance
 from mien.training.data import Data, Split
 from mien.training.progress import progress
-from mien.training.puppet import Puppeteer
+from mien.training.reposing import Reposer
 
 # The share of a crop's side that the mean face spans.
 _TEMPLATE_SPAN = 0.7
@@ -41,20 +41,20 @@ def make_template(portraits: list[Portrait]) -> Array:
     return ((mean - box_centres(box)) * _TEMPLATE_SPAN / box[2:].max()).astype(np.float32)
 
 
-def make_puppets(rng: Generator, data: Data, portraits: list[Portrait], copies: int) -> list[Portrait]:
+def repose(rng: Generator, data: Data, portraits: list[Portrait], copies: int) -> list[Portrait]:
     """The same people, turned further, blinking or with the mouth open."""
-    puppeteer, faces = Puppeteer(data.heads()), progress(portraits * copies, "Turning heads")
-    return Parallel(-1, batch_size=32)(delayed(_puppet)(rng.spawn(1)[0], puppeteer, face) for face in faces)
+    reposer, faces = Reposer(data.heads()), progress(portraits * copies, "Turning heads")
+    return Parallel(-1, batch_size=32)(delayed(_reposed)(rng.spawn(1)[0], reposer, face) for face in faces)
 
 
-def _puppet(rng: Generator, puppeteer: Puppeteer, portrait: Portrait) -> Portrait:
+def _reposed(rng: Generator, reposer: Reposer, portrait: Portrait) -> Portrait:
     picture, shape = portrait
-    yaw = puppeteer.pose(shape)[0][2]
+    yaw = reposer.pose(shape)[0][2]
     # Turning further hides part of the face; turning back would have to invent it.
     direction = np.sign(yaw + rng.normal(0, 4))
     turn = direction * rng.uniform(0, 1) * np.clip(_WIDEST_YAW - abs(yaw), 0, _WIDEST_TURN)
     lip_gap = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean()
     blink = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.25 else 0
     gape = rng.uniform(0.1, 0.8) if lip_gap < 0.03 * eye_distance(shape) and rng.random() < 0.3 else 0
-    grey, moved = puppeteer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)
+    grey, moved = reposer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)
     return Portrait(Pyramid(grey), moved)

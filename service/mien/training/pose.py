@@ -1,4 +1,4 @@
-"""Trains the pose SVM. It reads the start network's angles and the polar landmarks, so it can run on every frame."""
+"""Trains the pose SVM. It reads the start network's angles and the polar landmarks, so it can run on every affine."""
 
 from collections.abc import Callable
 
@@ -10,7 +10,7 @@ from mien.geometry import Aligner, Array, frame_degrees
 from mien.kernels.appearance import polar, to_tangent_space
 from mien.kernels.svm import Svm, decide
 from mien.training.examples import Examples
-from mien.training.puppet import Puppeteer
+from mien.training.reposing import Reposer
 from mien.training.svm import Recipe, band_sigmoids, train_regressor
 
 _RECIPE = Recipe([(2, 0.3), (136, 0.6)], cost=15, vectors=160)
@@ -20,15 +20,15 @@ _NOTICED = np.array([0.6, 0.25])
 
 
 class PoseTrainer:
-    def __init__(self, mean_shape: Array, align: Aligner, puppeteer: Puppeteer) -> None:
-        self._mean_shape, self._align, self._puppeteer = mean_shape, align, puppeteer
+    def __init__(self, mean_shape: Array, align: Aligner, reposer: Reposer) -> None:
+        self._mean_shape, self._align, self._reposer = mean_shape, align, reposer
 
     def train(self, rng: Generator, examples: Examples) -> Svm:
         """Each face also comes turned a little and with its mouth open, or a talker would seem to nod."""
         shapes, guesses, angles = _labelled(examples, lambda face: "roll" in face or abs(face.get("pitch", 90)) <= 30)
         turns = rng.normal(0, (6, 6, 0), angles.shape)
         moved = [
-            self._puppeteer.move_shape(shape, yaw, pitch, rng.uniform(0, 1) ** 3, rng.uniform(0, 0.7))[0]
+            self._reposer.move_shape(shape, yaw, pitch, rng.uniform(0, 1) ** 3, rng.uniform(0, 0.7))[0]
             for shape, (yaw, pitch, _) in zip(shapes, turns, strict=True)
         ]
         # The network knows these faces, so its guesses are made as poor as they are on new ones.

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from mien.bundle import Bundle
 from mien.training.data import Data
-from mien.training.plan import Plan
-from mien.training.stages import STAGES, Training
-from mien.training.staging import Staging
+from mien.training.prebuilt import STAGES, Training
+from mien.training.runner import Staging
+from mien.training.settings import Plan
 
 
 def rebuild(output: Path, data: Data, plan: Plan, asked: Collection[str]) -> str:

@@ -11,7 +11,7 @@ from mien.detection.cascade_windows import HEAD_PIXELS, HEAD_SPAN, RISE, eye_str
 from mien.geometry import Aligner, Array, apply, compose, invert, overlaps, square_frame
 from mien.kernels.cascade import WINDOW, Cascade
 from mien.landmarks import eye_centres
-from mien.training.augment import jitter, log_uniform, pick
+from mien.training.augmentation import jitter, log_uniform, pick
 from mien.training.data import Sample
 from mien.training.portraits import Portrait, make_template
 
@@ -28,7 +28,7 @@ class Backdrop(NamedTuple):
     step: int
 
 
-class Examples:
+class WindowSampler:
     def __init__(self, rng: Generator, portraits: list[Portrait], scenes: list[Sample]) -> None:
         self._rng, self._scenes = rng, scenes
         shapes = np.stack([portrait.shape for portrait in portraits])
@@ -43,10 +43,10 @@ class Examples:
     def eye(self) -> Array:
         """Left and right eyes are one class (thesis 3.3.2)."""
         picture, head, eyes = pick(self._rng, self._faces)
-        frame = np.column_stack([head[:, :2] * WINDOW / HEAD_PIXELS, eyes[self._rng.integers(2)]])
+        affine = np.column_stack([head[:, :2] * WINDOW / HEAD_PIXELS, eyes[self._rng.integers(2)]])
         # The stripe of a small face is enlarged, and so blurred.
         detail = min(int(self._rng.integers(WINDOW // 2, 3 * WINDOW)), WINDOW)
-        return cv2.resize(picture.crop(jitter(self._rng, frame, 0.018, 0.08, 8, 0.03), detail), (WINDOW, WINDOW))
+        return cv2.resize(picture.crop(jitter(self._rng, affine, 0.018, 0.08, 8, 0.03), detail), (WINDOW, WINDOW))
 
     def scene(self) -> Backdrop:
         scene, scale = pick(self._rng, self._scenes), log_uniform(self._rng, 0.1, 1)

@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from mien.geometry import Array
 from mien.kernels.cascade import WINDOW
-from mien.training.augment import pick
+from mien.training.augmentation import pick
 
 # Figure 3.2: edges, lines, a chequer and a spot. Each sums to zero, so brightness does not move it.
 _EDGE, _LINE = np.array([[1, -1]]), np.array([[1, -2, 1]])

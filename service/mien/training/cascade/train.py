@@ -11,7 +11,7 @@ from mien.errors import BadData
 from mien.geometry import Array
 from mien.kernels.cascade import WINDOW, Cascade
 from mien.training.cascade.boosting import NO_STAGES, Goal, add_stage, survivors
-from mien.training.cascade.examples import Backdrop, Examples, mine
+from mien.training.cascade.examples import Backdrop, WindowSampler, mine
 from mien.training.cascade.features import random_gabor, random_haar
 from mien.training.cascade.learners import Learner, split
 from mien.training.data import Sample
@@ -44,7 +44,7 @@ def train_cascades(
     """The two parts of a bundle, by name. `effort` scales how many windows and features each stage sees."""
     if not portraits or not scenes:
         raise BadData("The cascades need faces with 68 landmarks, and scenes to take background from. Give both.")
-    examples = Examples(rng, portraits, scenes)
+    examples = WindowSampler(rng, portraits, scenes)
     if not len(mine(rng, NO_STAGES, examples.scene, 1, _LEAST_WINDOWS)):
         raise BadData(f"The scenes hold no background of {WINDOW}×{WINDOW} pixels. Add larger ones, with fewer faces.")
     return {

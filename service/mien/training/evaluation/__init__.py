@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import partial
 
 from mien.training.evaluation import consistency, finding, pose, traits
-from mien.training.evaluation.trial import Figures, Trial
+from mien.training.evaluation.answers import Evaluation, Figures
 
-_MEASURES: dict[str, Callable[[Trial], Figures]] = {
+_MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
     "300w": partial(finding.landmarks, name="300w"),
     "wflw": partial(finding.landmarks, name="wflw"),
     "rolled": finding.rolled,
@@ -16,15 +16,15 @@ _MEASURES: dict[str, Callable[[Trial], Figures]] = {
     "fairface": traits.gender_and_age,
     "fgnet": traits.age_across_life,
     "ferplus": traits.expression,
-    "genki": lambda trial: traits.smile(trial) | pose.everyday(trial),
-    "london": lambda trial: traits.portraits(trial) | pose.sides(trial),
+    "genki": lambda evaluation: traits.smile(evaluation) | pose.everyday(evaluation),
+    "london": lambda evaluation: traits.portraits(evaluation) | pose.sides(evaluation),
     "pointing04": pose.wide,
     "consistency": consistency.consistency,
 }
 
 
-def evaluate(trial: Trial) -> dict[str, Figures]:
+def evaluate(evaluation: Evaluation) -> dict[str, Figures]:
     return {
-        name: {key: round(float(value), 3) for key, value in measure(trial).items()}
+        name: {key: round(float(value), 3) for key, value in measure(evaluation).items()}
         for name, measure in _MEASURES.items()
     }

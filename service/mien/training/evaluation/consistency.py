@@ -10,18 +10,18 @@ import numpy as np
 from mien.analysis.analyzer import Analyzer
 from mien.geometry import Array, overlaps
 from mien.imaging.decode import load_rgb
-from mien.training.evaluation.trial import Figures, Trial, boxes_of, share
+from mien.training.evaluation.answers import Evaluation, Figures, boxes_of, share
 
 _LABELS = "gender", "age", "expression", "pose"
 _CROP_MARGIN = 0.1
 
 
-def consistency(trial: Trial) -> Figures:
+def consistency(evaluation: Evaluation) -> Figures:
     """On the largest face of each `300w` photo. One that is no longer found has changed every label."""
     kept = defaultdict(list)
-    for sample, face in trial.largest("300w"):
+    for sample, face in evaluation.largest("300w"):
         if face:
-            for change, other in _changed(trial.analyzer, load_rgb(sample.encoded), np.array(face.box)):
+            for change, other in _changed(evaluation.analyzer, load_rgb(sample.encoded), np.array(face.box)):
                 same = {name: bool(other) and _label(other, name, change) == _label(face, name) for name in _LABELS}
                 for name, outcome in (same | {"all": all(same.values())}).items():
                     kept[f"{change}: {name}"].append(outcome)

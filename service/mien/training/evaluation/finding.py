@@ -11,8 +11,8 @@ from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.confidence import GOOD_FIT, random_box
 from mien.training.data import Sample
+from mien.training.evaluation.answers import Evaluation, Figures, boxes_of, mean, ranked_higher, replaced, share
 from mien.training.evaluation.report import Case
-from mien.training.evaluation.trial import Figures, Trial, boxes_of, mean, ranked_higher, replaced, share
 from mien.training.presence import FALSE_OVERLAP, FOUND_OVERLAP
 
 _CLEAR_WIDTH = 40
@@ -24,63 +24,63 @@ class Match(NamedTuple):
     error: float  # and then infinite
 
 
-def landmarks(trial: Trial, name: str) -> Figures:
-    model, samples = trial.analyzer.model, trial.data.load(trial.split, name)
-    matches = _matches(trial, name)
+def landmarks(evaluation: Evaluation, name: str) -> Figures:
+    model, samples = evaluation.analyzer.model, evaluation.data.load(evaluation.split, name)
+    matches = _matches(evaluation, name)
     with replaced(model, "fitter", Fitter(model.bundle, model.backend, searching=False)):
-        unsearched = _matches(trial, name)
-    trial.report.curve(f"{name}: landmark error, % of the eye distance", [match.error for match in matches], 12)
+        unsearched = _matches(evaluation, name)
+    evaluation.report.curve(f"{name}: landmark error, % of the eye distance", [match.error for match in matches], 12)
     cases = [
         Case(sample, face_boxes(sample.landmarks[None])[0], error, f"{error:.1f}", face and face.landmarks)
         for sample, (face, error) in zip(samples, matches, strict=True)
     ]
-    trial.report.worst(f"{name}: the worst fits", cases)
+    evaluation.report.worst(f"{name}: the worst fits", cases)
     return _fit_figures(matches) | {"error_without_search": _fit_figures(unsearched)["error"]}
 
 
-def rolled(trial: Trial) -> Figures:
+def rolled(evaluation: Evaluation) -> Figures:
     """`300w`, turned until each face has the steepest roll that is promised, to either side by turns."""
     matches = []
-    for index, sample in enumerate(trial.data.load(trial.split, "300w")):
+    for index, sample in enumerate(evaluation.data.load(evaluation.split, "300w")):
         x, y = sample.landmarks[45] - sample.landmarks[36]
         side, degrees = max(sample.picture.pixels.shape), np.degrees(np.arctan2(y, x)) + _ROLL * (-1) ** index
-        frame = square_frame(sample.picture.width / 2, sample.picture.height / 2, side, degrees)
-        faces = trial.analyzer.analyze(sample.picture.crop(frame, side, fill=128)).faces
-        matches.append(_match(faces, (apply(invert(frame), sample.landmarks) + 0.5) * side - 0.5))
+        affine = square_frame(sample.picture.width / 2, sample.picture.height / 2, side, degrees)
+        faces = evaluation.analyzer.analyze(sample.picture.crop(affine, side, fill=128)).faces
+        matches.append(_match(faces, (apply(invert(affine), sample.landmarks) + 0.5) * side - 0.5))
     return _fit_figures(matches)
 
 
-def confidence(trial: Trial) -> Figures:
-    found = [match for name in ("300w", "wflw") for match in _matches(trial, name) if match.face]
+def confidence(evaluation: Evaluation) -> Figures:
+    found = [match for name in ("300w", "wflw") for match in _matches(evaluation, name) if match.face]
     stated, good = np.array([match.face.confidence for match in found]), np.array([m.error <= GOOD_FIT for m in found])
     return {
         "auc": ranked_higher(stated[good], stated[~good]) / 100,
         "poor_fits": np.count_nonzero(~good),
-        "calibration_error": trial.calibration_error("confidence", stated.tolist(), good),
+        "calibration_error": evaluation.calibration_error("confidence", stated.tolist(), good),
     }
 
 
-def scenes(trial: Trial) -> Figures:
+def scenes(evaluation: Evaluation) -> Figures:
     found, misses, false = [], [], []
-    for scene, faces in (analysed := trial.analysed("wider")):
+    for scene, faces in (analysed := evaluation.analysed("wider")):
         overlap = overlaps(boxes_of(faces), scene.boxes)
         targets = scene.clear & (scene.boxes[:, 2] >= _CLEAR_WIDTH)
         hit = overlap.max(0, initial=0) >= FOUND_OVERLAP
         found += list(hit[targets])
         misses += [Case(scene, box, box[2], f"{box[2]:.0f} px") for box in scene.boxes[targets & ~hit]]
         false += _false_cases(scene, (f for f, row in zip(faces, overlap, strict=True) if (row < FALSE_OVERLAP).all()))
-    trial.report.worst("wider: the largest missed faces", misses)
-    trial.report.worst("wider: false faces", false)
+    evaluation.report.worst("wider: the largest missed faces", misses)
+    evaluation.report.worst("wider: false faces", false)
     return {"found": share(found), "false_per_100_scenes": 100 * len(false) / max(len(analysed), 1)}
 
 
-def non_faces(trial: Trial) -> Figures:
+def non_faces(evaluation: Evaluation) -> Figures:
     """Also how often a real face's fit scores above one forced on a scene with no face."""
-    rng, analysed = np.random.default_rng(0), trial.analysed("empty")
-    real = [match.face for match in _matches(trial, "300w") if match.face]
+    rng, analysed = np.random.default_rng(0), evaluation.analysed("empty")
+    real = [match.face for match in _matches(evaluation, "300w") if match.face]
     boxes = [(scene, random_box(rng, scene.picture)) for scene, _ in analysed for _ in range(5)]
-    forced = [trial.analyzer.analyze(scene.encoded, box=box).faces[0] for scene, box in boxes]
-    trial.report.worst("empty: false faces", [case for pair in analysed for case in _false_cases(*pair)])
+    forced = [evaluation.analyzer.analyze(scene.encoded, box=box).faces[0] for scene, box in boxes]
+    evaluation.report.worst("empty: false faces", [case for pair in analysed for case in _false_cases(*pair)])
     figures = {"false_per_100_scenes": 100 * mean(len(faces) for _, faces in analysed)}
     for name in "texture_similarity", "confidence":
         scores = ([getattr(face, name) for face in faces] for faces in (real, forced))
@@ -100,8 +100,8 @@ def _fit_figures(matches: list[Match]) -> Figures:
     }
 
 
-def _matches(trial: Trial, name: str) -> list[Match]:
-    return [_match(faces, sample.landmarks) for sample, faces in trial.analysed(name)]
+def _matches(evaluation: Evaluation, name: str) -> list[Match]:
+    return [_match(faces, sample.landmarks) for sample, faces in evaluation.analysed(name)]
 
 
 def _match(faces: list[Any], truth: Array) -> Match:

@@ -6,26 +6,26 @@ import numpy as np
 
 from mien.classifiers.labels import PITCH_EDGES, YAW_EDGES
 from mien.training.data import Sample
-from mien.training.evaluation.trial import Figures, Trial, mean, share
+from mien.training.evaluation.answers import Evaluation, Figures, mean, share
 
 
-def everyday(trial: Trial) -> Figures:
-    pairs = trial.largest("genki")
+def everyday(evaluation: Evaluation) -> Figures:
+    pairs = evaluation.largest("genki")
     found = [(sample.face, face.pose) for sample, face in pairs if face]
     right = [_classes(labels["yaw"], labels["pitch"]) == _classes(pose.yaw, pose.pitch) for labels, pose in found]
-    gap = trial.calibration_error("genki: pose", [pose.probability for _, pose in found], right)
-    figures = _angle_figures(trial, "genki", pairs, "yaw", "pitch", "roll")
+    gap = evaluation.calibration_error("genki: pose", [pose.probability for _, pose in found], right)
+    figures = _angle_figures(evaluation, "genki", pairs, "yaw", "pitch", "roll")
     return figures | {"pose_class": share(right), "pose_calibration_error": gap}
 
 
-def wide(trial: Trial) -> Figures:
-    pairs = trial.largest("pointing04", lambda labels: abs(labels["yaw"]) <= 45 and abs(labels["pitch"]) <= 30)
-    return _angle_figures(trial, "pointing04", pairs, "yaw", "pitch")
+def wide(evaluation: Evaluation) -> Figures:
+    pairs = evaluation.largest("pointing04", lambda labels: abs(labels["yaw"]) <= 45 and abs(labels["pitch"]) <= 30)
+    return _angle_figures(evaluation, "pointing04", pairs, "yaw", "pitch")
 
 
-def sides(trial: Trial) -> Figures:
+def sides(evaluation: Evaluation) -> Figures:
     """How often a turned portrait is found and its label names the right side."""
-    pairs, figures = trial.largest("london"), {}
+    pairs, figures = evaluation.largest("london"), {}
     for view in "3quarter", "profile":
         turned = [
             ("left" if "left" in s.face["view"] else "right", face) for s, face in pairs if view in s.face["view"]
@@ -35,7 +35,7 @@ def sides(trial: Trial) -> Figures:
     return figures
 
 
-def _angle_figures(trial: Trial, name: str, pairs: list[tuple[Sample, Any]], *angles: str) -> Figures:
+def _angle_figures(evaluation: Evaluation, name: str, pairs: list[tuple[Sample, Any]], *angles: str) -> Figures:
     figures = {"found": share(face is not None for _, face in pairs)}
     for angle in angles:
         misses = np.array([getattr(face.pose, angle) - sample.face[angle] for sample, face in pairs if face] or [0.0])
@@ -43,7 +43,7 @@ def _angle_figures(trial: Trial, name: str, pairs: list[tuple[Sample, Any]], *an
             figures["pitch_offset"] = offset = float(np.median(misses))
             misses -= offset
         figures[f"{angle}_error"] = mean(abs(misses))
-        trial.report.curve(f"{name}: {angle} error, degrees", abs(misses), 20)
+        evaluation.report.curve(f"{name}: {angle} error, degrees", abs(misses), 20)
     return figures
 
 

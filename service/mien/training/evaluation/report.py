@@ -93,12 +93,12 @@ def _sheet(cases: list[Case]) -> Figure:
     figure, cells = _grid(len(cases), 8, 1.6)
     for axes, case in zip(cells, cases, strict=True):
         x, y = box_centres(case.box)
-        frame = square_frame(x, y, 1.3 * case.box[2:].max())
-        crop = case.sample.picture.crop(frame, _THUMBNAIL, fill=255)
+        affine = square_frame(x, y, 1.3 * case.box[2:].max())
+        crop = case.sample.picture.crop(affine, _THUMBNAIL, fill=255)
         axes.imshow(crop, "gray", vmin=0, vmax=255, extent=(-0.5, 0.5, 0.5, -0.5))
         if case.landmarks is not None:
             axes.plot(
-                *apply(invert(frame), case.landmarks).T, ".", color="lime", markersize=2, scalex=False, scaley=False
+                *apply(invert(affine), case.landmarks).T, ".", color="lime", markersize=2, scalex=False, scaley=False
             )
         axes.set_title(case.caption, fontsize=8, parse_math=False)
         axes.set_axis_off()

@@ -11,19 +11,19 @@ from mien.kernels.svm import Svm
 from mien.options import ATTRIBUTES
 from mien.training.classifiers import THESIS
 from mien.training.data import Sample
+from mien.training.evaluation.answers import Evaluation, Figures, mean, mean_of_classes, replaced, share
 from mien.training.evaluation.report import Case
-from mien.training.evaluation.trial import Figures, Trial, mean, mean_of_classes, replaced, share
 
 Pairs = list[tuple[Sample, Any]]
 
 
-def gender_and_age(trial: Trial) -> Figures:
-    pairs, thesis = trial.largest("fairface"), _with_thesis_features(trial, "fairface")
+def gender_and_age(evaluation: Evaluation) -> Figures:
+    pairs, thesis = evaluation.largest("fairface"), _with_thesis_features(evaluation, "fairface")
     genders, bands = [sample.face["gender"] for sample, _ in pairs], _bands(pairs)
-    gender, gender_gap = _judge(trial, "fairface", "gender", pairs, genders, GENDERS)
-    band, band_gap = _judge(trial, "fairface", "age", pairs, bands, list(AGE_BANDS))
+    gender, gender_gap = _judge(evaluation, "fairface", "gender", pairs, genders, GENDERS)
+    band, band_gap = _judge(evaluation, "fairface", "age", pairs, bands, list(AGE_BANDS))
     years, groups = _age_errors(pairs), np.array([sample.face["group"] for sample, _ in pairs])
-    trial.report.curve("fairface: age error, years", years, 25)
+    evaluation.report.curve("fairface: age error, years", years, 25)
     figures = {
         "gender": share(gender),
         "gender_worst_group": min(share(gender[groups == group]) for group in set(groups)),
@@ -41,13 +41,13 @@ def gender_and_age(trial: Trial) -> Figures:
     return figures
 
 
-def age_across_life(trial: Trial) -> Figures:
+def age_across_life(evaluation: Evaluation) -> Figures:
     """`fgnet` is mostly children, so every class counts alike, as in the thesis. A missed face counts as wrong."""
-    pairs = trial.largest("fgnet")
+    pairs = evaluation.largest("fgnet")
     found, bands = [(sample, face) for sample, face in pairs if face], _bands(pairs)
     said = np.array([face.age.label if face else "" for _, face in pairs])
     young, said_young = (np.isin(labels, list(AGE_BANDS)[:2]) for labels in (bands, said))
-    trial.report.confusion("fgnet: age", bands, said, list(AGE_BANDS))
+    evaluation.report.confusion("fgnet: age", bands, said, list(AGE_BANDS))
     return {
         "age_class_balanced": mean_of_classes(bands, bands == said),
         "under_or_over_30_balanced": mean_of_classes(young, (young == said_young) & (said != "")),
@@ -55,11 +55,11 @@ def age_across_life(trial: Trial) -> Figures:
     }
 
 
-def expression(trial: Trial) -> Figures:
-    pairs = trial.largest("ferplus")
+def expression(evaluation: Evaluation) -> Figures:
+    pairs = evaluation.largest("ferplus")
     truths = np.array([sample.face["expression"] for sample, _ in pairs])
-    right, gap = _judge(trial, "ferplus", "expression", pairs, truths, EXPRESSIONS)
-    thesis = [face.expression.label for _, face in _with_thesis_features(trial, "ferplus")]
+    right, gap = _judge(evaluation, "ferplus", "expression", pairs, truths, EXPRESSIONS)
+    thesis = [face.expression.label for _, face in _with_thesis_features(evaluation, "ferplus")]
     return {
         "expression": share(right),
         "expression_mean_of_classes": mean_of_classes(truths, right),
@@ -68,13 +68,13 @@ def expression(trial: Trial) -> Figures:
     }
 
 
-def smile(trial: Trial) -> Figures:
-    pairs = trial.largest("genki")
+def smile(evaluation: Evaluation) -> Figures:
+    pairs = evaluation.largest("genki")
     return {"smile": share(bool(face) and (face.expression.label == "smile") == s.face["smile"] for s, face in pairs)}
 
 
-def portraits(trial: Trial) -> Figures:
-    pairs = trial.largest("london", lambda labels: labels["view"] == "front")
+def portraits(evaluation: Evaluation) -> Figures:
+    pairs = evaluation.largest("london", lambda labels: labels["view"] == "front")
     neutral = [face for sample, face in pairs if sample.face["expression"] == "neutral"]
     return {
         "gender": share(bool(face) and face.gender.label == sample.face["gender"] for sample, face in pairs),
@@ -83,26 +83,33 @@ def portraits(trial: Trial) -> Figures:
 
 
 def _judge(
-    trial: Trial, name: str, attribute: str, pairs: Pairs, truths: Sequence[str] | Array, classes: Sequence[str]
+    evaluation: Evaluation,
+    name: str,
+    attribute: str,
+    pairs: Pairs,
+    truths: Sequence[str] | Array,
+    classes: Sequence[str],
 ) -> tuple[Array, float]:
     """Which labels are right, and the calibration error."""
     title, answers = f"{name}: {attribute}", [getattr(face, attribute) for _, face in pairs]
     said = np.array([answer.label for answer in answers])
-    trial.report.confusion(title, truths, said, classes)
+    evaluation.report.confusion(title, truths, said, classes)
     mistakes = [
         Case(sample, np.array(face.box), answer.probability, f"{answer.label}, not {truth}")
         for (sample, face), answer, truth in zip(pairs, answers, truths, strict=True)
         if answer.label != truth
     ]
-    trial.report.worst(f"{title}, the surest mistakes", mistakes)
-    return said == truths, trial.calibration_error(title, [answer.probability for answer in answers], said == truths)
+    evaluation.report.worst(f"{title}, the surest mistakes", mistakes)
+    return said == truths, evaluation.calibration_error(
+        title, [answer.probability for answer in answers], said == truths
+    )
 
 
-def _with_thesis_features(trial: Trial, name: str) -> Pairs:
-    model = trial.analyzer.model
+def _with_thesis_features(evaluation: Evaluation, name: str) -> Pairs:
+    model = evaluation.analyzer.model
     thesis = {each: model.backend.svm(Svm(**model.bundle.arrays(THESIS + each))) for each in ATTRIBUTES}
     with replaced(model.classifiers, "svms", model.classifiers.svms | thesis):
-        return trial.largest(name)
+        return evaluation.largest(name)
 
 
 def _bands(pairs: Pairs) -> Array:

@@ -29,7 +29,7 @@ class Bank:
     def crops(
         self,
         pictures: Tensor,
-        frames: Tensor,
+        affines: Tensor,
         size: int,
         coarsen: Tensor | int = 0,
         window: Tensor | None = None,
@@ -40,16 +40,16 @@ class Bank:
         `coarsen` halves the detail so many times. Outside `window`, (n, 4) limits left, right, top and bottom in a
         crop's own coordinates, its edge is repeated.
         """
-        steps = frames[:, :, 0].norm(dim=1) / size
+        steps = affines[:, :, 0].norm(dim=1) / size
         levels = (((steps / WIDEST_STEP).log2().ceil().clamp(min=0)) + coarsen).long().clamp(max=_LEVELS - 1)
         first, height, width, shrink = self._layout[pictures * _LEVELS + levels].T[..., None, None]
-        ticks = (torch.arange(size, device=frames.device) + 0.5) / size - 0.5
+        ticks = (torch.arange(size, device=affines.device) + 0.5) / size - 0.5
         across, down = ticks[None, None, :], ticks[None, :, None]
         if window is not None:
             left, right, top, bottom = window.T[..., None, None]
             across, down = across.clamp(left, right), down.clamp(top, bottom)
         x, y = (
-            (a * across + b * down + c + 0.5) / shrink - 0.5 for a, b, c in frames.permute(1, 2, 0)[..., None, None]
+            (a * across + b * down + c + 0.5) / shrink - 0.5 for a, b, c in affines.permute(1, 2, 0)[..., None, None]
         )
         inside = (x > -1) & (x < width) & (y > -1) & (y < height)
         x, y = x.clamp(min=0).minimum(width - 1), y.clamp(min=0).minimum(height - 1)
@@ -62,7 +62,7 @@ class Bank:
         return crops if fill is None else crops.where(inside, fill[:, None, None])
 
 
-class Mix:
+class Sampler:
     """Draws a batch that holds a fixed number from each of several groups of indices."""
 
     def __init__(self, groups: Iterable[tuple[Array, int]]) -> None:

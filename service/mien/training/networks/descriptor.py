@@ -9,40 +9,40 @@ from torch import Tensor, nn
 
 from mien.classifiers.descriptor import CROP
 from mien.training.networks import variation
-from mien.training.networks.bank import Mix, on_device
-from mien.training.networks.faces import Faces
+from mien.training.networks.bank import Sampler, on_device
+from mien.training.networks.faces import FaceTable
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_student, infer
 from mien.training.networks.quantise import quantise
-from mien.training.networks.traits import OUTPUTS, Traits, imitation_loss
+from mien.training.networks.traits import OUTPUTS, Traits, distillation_loss
 
 if TYPE_CHECKING:
-    from mien.training.networks.trait_teacher import Lessons
+    from mien.training.networks.trait_teacher import SoftTargets
 
 _FEATURES = 128
 _REAL = {("fairface",): 260, ("ferplus",): 130, ("genki", "london", "300w", "wflw", "wider"): 90}
 _BLENDED = 544
 
 
-def train_descriptor(faces: Faces, traits: Traits, lessons: "Lessons", schedule: Schedule, path: Path) -> None:
+def train_descriptor(faces: FaceTable, traits: Traits, targets: "SoftTargets", schedule: Schedule, path: Path) -> None:
     network = with_head(sum(OUTPUTS))
-    blended, sets = lessons.weights.any(1), faces.sets[lessons.pairs[:, 0]]
+    blended, sets = targets.weights.any(1), faces.sets[targets.pairs[:, 0]]
     real = [(np.flatnonzero(np.isin(sets, names) & ~blended), count) for names, count in _REAL.items()]
-    mix = Mix([*real, (np.flatnonzero(blended), _BLENDED)])
-    pairs, weights, taught = map(on_device, lessons)
+    draw = Sampler([*real, (np.flatnonzero(blended), _BLENDED)])
+    pairs, weights, taught = map(on_device, targets)
 
     def batch_loss() -> Tensor:
-        drawn = mix()
+        drawn = draw()
         changes, coarsen = variation.changes(len(drawn)), variation.chance(0.08, len(drawn))
         crops = traits.blends(pairs[drawn], weights[drawn], CROP, changes, coarsen)
         crops = variation.occlude(crops, crops.roll(1, 0).transpose(1, 2), 0.15)
         outputs = infer(network, variation.degrade(crops, 0.7))
         labelled = traits.label_loss(outputs[:-_BLENDED], pairs[drawn[:-_BLENDED], 0])
-        return imitation_loss(outputs, taught[drawn]) + 0.2 * labelled
+        return distillation_loss(outputs, taught[drawn]) + 0.2 * labelled
 
     fit_student("Descriptor", network, batch_loss, schedule)
     save_descriptor(
-        network, traits.crops(pairs[mix()[:-_BLENDED], 0], CROP, variation.changes(sum(_REAL.values()))), path
+        network, traits.crops(pairs[draw()[:-_BLENDED], 0], CROP, variation.changes(sum(_REAL.values()))), path
     )
 
 

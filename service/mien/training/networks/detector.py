@@ -1,4 +1,4 @@
-"""The face detector: for each cell of two grids, a score and the frame that the start network should look through."""
+"""The face detector: for each cell of two grids, a score and the affine that the start network should look through."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -13,9 +13,9 @@ from mien.detection.detector import STRIDES
 from mien.geometry import frame_side
 from mien.kernels.boxes import BLOCK, FACE_SHARE
 from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Mix, on_device
-from mien.training.networks.faces import LANDMARKED, SCENES, Faces, Marks
-from mien.training.networks.layers import Stage, convolution, separable
+from mien.training.networks.bank import Bank, Sampler, on_device
+from mien.training.networks.faces import LANDMARKED, SCENES, FaceTable, PseudoLabels
+from mien.training.networks.layers import ResidualStage, convolution, separable
 from mien.training.networks.loop import Schedule, export, fit_student, infer
 
 _CROP = 128
@@ -46,9 +46,9 @@ class DetectorNetwork(nn.Module):
         self.stem = convolution(BLOCK**2, 16, kernel=1)
         self.stages = nn.ModuleList(
             [
-                Stage(convolution(16, fine, kernel=2, stride=2), *(separable(fine, fine) for _ in range(2))),
-                Stage(separable(fine, middle, stride=2), *(separable(middle, middle) for _ in range(3))),
-                Stage(separable(middle, coarse, stride=2), *(separable(coarse, coarse) for _ in range(3))),
+                ResidualStage(convolution(16, fine, kernel=2, stride=2), *(separable(fine, fine) for _ in range(2))),
+                ResidualStage(separable(fine, middle, stride=2), *(separable(middle, middle) for _ in range(3))),
+                ResidualStage(separable(middle, coarse, stride=2), *(separable(coarse, coarse) for _ in range(3))),
             ]
         )
         self.lower_coarse = convolution(coarse, middle, kernel=1)
@@ -71,17 +71,17 @@ class DetectorNetwork(nn.Module):
 class Scenes:
     """Draws training crops with the faces in them."""
 
-    def __init__(self, faces: Faces, marks: Marks, bank: Bank, batch: Batch) -> None:
-        frames, self._bank = faces.frames(marks), bank
-        sizes = FACE_SHARE * frame_side(frames)
+    def __init__(self, faces: FaceTable, pseudo: PseudoLabels, bank: Bank, batch: Batch) -> None:
+        affines, self._bank = faces.affines(pseudo), bank
+        sizes = FACE_SHARE * frame_side(affines)
         large = np.flatnonzero(faces.boxes[:, 2] >= 10)
-        self._round_faces = Mix(
-            (faces.favouring_turns(np.intersect1d(faces.of(*sets), large), marks), count)
+        self._round_faces = Sampler(
+            (faces.favouring_turns(np.intersect1d(faces.of(*sets), large), pseudo), count)
             for sets, count in batch.round_faces.items()
         )
-        self._anywhere = Mix((np.flatnonzero(faces.picture_sets == name), n) for name, n in batch.anywhere.items())
-        self._frames, self._sizes, self._owners = on_device(frames), on_device(sizes), on_device(faces.owners)
-        self._clear, self._aligned = on_device(faces.clear), on_device(np.isfinite(marks.doubts))
+        self._anywhere = Sampler((np.flatnonzero(faces.picture_sets == name), n) for name, n in batch.anywhere.items())
+        self._affines, self._sizes, self._owners = on_device(affines), on_device(sizes), on_device(faces.owners)
+        self._clear, self._aligned = on_device(faces.clear), on_device(np.isfinite(pseudo.uncertainties))
         self._firsts = on_device(np.searchsorted(faces.owners, np.arange(len(faces.samples) + 1)))
         self._largest_first = on_device(np.lexsort([-sizes, faces.owners]))
         self._extents = on_device(np.array([sample.picture.pixels.shape[::-1] for sample in faces.samples], float))
@@ -93,25 +93,25 @@ class Scenes:
         size, count = self._sizes[face], len(face) + len(scene)
         seen_size = 13 * ((3 * size).clamp(max=115) / 13) ** variation.uniform(0, 1, len(face))
         side = _CROP * size / seen_size
-        centres = self._frames[face, :, 2] + variation.uniform(-0.5, 0.5, len(face), 2) * (side - 0.6 * size)[:, None]
+        centres = self._affines[face, :, 2] + variation.uniform(-0.5, 0.5, len(face), 2) * (side - 0.6 * size)[:, None]
         centres = torch.cat([centres, self._extents[scene] * variation.uniform(0.1, 0.9, len(scene), 2)])
         sides = torch.cat([side, _CROP * variation.log_uniform(0.5, 4, len(scene))])
         degrees = variation.uniform(-48, 48, count).where(variation.chance(0.2, count), 6 * variation.normal(count))
         # A scene on its side or its head is new background.
         degrees[len(face) :] += variation.uniform(0, 360, len(scene)) * variation.chance(0.3, len(scene))
-        frames = variation.vary(variation.square_frames(centres[:, 0], centres[:, 1], sides, degrees), 0.0, 0.07)
+        affines = variation.vary(variation.square_frames(centres[:, 0], centres[:, 1], sides, degrees), 0.0, 0.07)
         pictures = torch.cat([self._owners[face], scene])
         fill = (128 + 90 * variation.normal(count) * variation.chance(0.6, count)).clamp(0, 255)
-        crops = variation.degrade(self._bank.crops(pictures, frames, _CROP, fill=fill), 0.5)
-        return crops, self._faces_in(pictures, frames), self._wholly_labelled[pictures]
+        crops = variation.degrade(self._bank.crops(pictures, affines, _CROP, fill=fill), 0.5)
+        return crops, self._faces_in(pictures, affines), self._wholly_labelled[pictures]
 
-    def _faces_in(self, pictures: Tensor, frames: Tensor) -> Tensor:
+    def _faces_in(self, pictures: Tensor, affines: Tensor) -> Tensor:
         """(6, n, faces): centre, size, roll, whether it is a target, and whether its roll is known."""
-        slots = self._firsts[pictures, None] + torch.arange(_MOST_IN_SCENE, device=frames.device)
+        slots = self._firsts[pictures, None] + torch.arange(_MOST_IN_SCENE, device=affines.device)
         faces = self._largest_first[slots.clamp(max=len(self._sizes) - 1)]
-        origins = self._frames[faces, :, 2]
-        centres = variation.into_crops(frames, origins)
-        down = variation.into_crops(frames, origins + self._frames[faces, :, 1]) - centres
+        origins = self._affines[faces, :, 2]
+        centres = variation.into_crops(affines, origins)
+        down = variation.into_crops(affines, origins + self._affines[faces, :, 1]) - centres
         sizes = FACE_SHARE * _CROP * down.norm(dim=2)
         rolls = torch.atan2(-down[..., 0], down[..., 1])
         x, y = _CROP * (centres.permute(2, 0, 1) + 0.5)
@@ -145,9 +145,9 @@ def _grid_loss(grid: Tensor, faces: Tensor, background: Tensor, stride: int, sma
 
 
 def train_detector(
-    faces: Faces, marks: Marks, bank: Bank, schedule: Schedule, path: Path, batch: Batch = _BATCH
+    faces: FaceTable, pseudo: PseudoLabels, bank: Bank, schedule: Schedule, path: Path, batch: Batch = _BATCH
 ) -> None:
-    network, scenes = DetectorNetwork(), Scenes(faces, marks, bank, batch)
+    network, scenes = DetectorNetwork(), Scenes(faces, pseudo, bank, batch)
 
     def batch_loss() -> Tensor:
         crops, in_view, background = scenes.draw()

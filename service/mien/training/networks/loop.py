@@ -11,8 +11,8 @@ from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
 from mien.training.networks.bank import DEVICE
-from mien.training.plan import Plan
 from mien.training.progress import console, progress
+from mien.training.settings import Plan
 
 ON_GPU = DEVICE.type == "cuda"
 

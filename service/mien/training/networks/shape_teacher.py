@@ -9,16 +9,16 @@ from torch import Tensor, nn
 from mien.geometry import Array, apply, compose, frame_side, overlaps, square_frame
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import MIRRORED
-from mien.training.augment import MIRROR
+from mien.training.augmentation import MIRROR
 from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Mix, on_device
-from mien.training.networks.faces import LANDMARKED, PUPPETS, Faces, Marks
+from mien.training.networks.bank import Bank, Sampler, on_device
+from mien.training.networks.faces import LANDMARKED, REPOSED, FaceTable, PseudoLabels
 from mien.training.networks.loop import Schedule, infer
 from mien.training.networks.teacher import Teacher, in_batches
 
 _DEGREES_PER_UNIT = 30
 _CROP = 168
-_LANDMARK_BATCH = {LANDMARKED[0]: 50, LANDMARKED[1]: 14, PUPPETS: 32}
+_LANDMARK_BATCH = {LANDMARKED[0]: 50, LANDMARKED[1]: 14, REPOSED: 32}
 _POSE_BATCH = {"genki": 22, "pointing04": 10}
 _UNBOXED = "genki", "london"
 _LEAST_OVERLAP = 0.4
@@ -54,14 +54,14 @@ class ShapeTeacher(Teacher):
         return torch.cat([_DEGREES_PER_UNIT * self.angles(tokens.mean(1)).float(), self.votes(grid)], 1)
 
 
-class Course:
-    def __init__(self, faces: Faces, bank: Bank, name: str) -> None:
+class PseudoLabeller:
+    def __init__(self, faces: FaceTable, bank: Bank, name: str) -> None:
         self.faces, self.bank, self.teacher = faces, bank, ShapeTeacher(name, len(faces.template))
         self.owners = on_device(faces.owners)
         self.shapes = apply(faces.box_frames, faces.template)
         self.shapes[faces.landmarked] = faces.landmarks
 
-    def run(self, schedule: Schedule) -> Marks:
+    def run(self, schedule: Schedule) -> PseudoLabels:
         """Angles wait for a second round, since the faces that have them must first be found."""
         faces = self.faces
         self.learn("Shape teacher", {}, schedule.part("landmarks", 0.4))
@@ -69,54 +69,56 @@ class Course:
         self.learn("Shape teacher, with angles", _POSE_BATCH, schedule.part("angles", 0.6))
         self.settle(faces.of("wider"), passes=2)
         self.settle(faces.of("fairface", "ferplus", *_UNBOXED, "pointing04"), passes=1)
-        return self.mark()
+        return self.label()
 
     def learn(self, title: str, posed: dict[str, int], schedule: Schedule) -> None:
         faces, split = self.faces, sum(_LANDMARK_BATCH.values())
-        mix = Mix((faces.of(name), count) for name, count in (_LANDMARK_BATCH | posed).items())
+        draw = Sampler((faces.of(name), count) for name, count in (_LANDMARK_BATCH | posed).items())
         shapes, aligned = on_device(self.shapes), on_device(faces.align(self.shapes))
         labels = (faces.sample(face).face for face in range(len(shapes)))
         angles = on_device(np.array([[face.get("yaw", 0), face.get("pitch", 0)] for face in labels], float))
 
         def batch_loss() -> Tensor:
-            drawn = mix()
+            drawn = draw()
             count = len(drawn)
-            frames = variation.vary(aligned[drawn], 1.3 + 2.7 * variation.chance(0.3, count))
+            affines = variation.vary(aligned[drawn], 1.3 + 2.7 * variation.chance(0.3, count))
             coarsen = variation.chance(0.3, count).long() + variation.chance(0.2, count)
-            crops = self.bank.crops(self.owners[drawn], frames, _CROP, coarsen, variation.tight_windows(count, 0.2))
+            crops = self.bank.crops(self.owners[drawn], affines, _CROP, coarsen, variation.tight_windows(count, 0.2))
             crops = variation.occlude(crops, crops.roll(1, 0).transpose(1, 2), 0.35)
             output = infer(self.teacher, variation.degrade(crops))
-            misses = output[:, 2:].view(count, -1, 2) - variation.seen_shapes(frames, shapes[drawn])
-            turns = output[:, :2] - variation.seen_angles(frames, angles[drawn])
+            misses = output[:, 2:].view(count, -1, 2) - variation.seen_shapes(affines, shapes[drawn])
+            turns = output[:, :2] - variation.seen_angles(affines, angles[drawn])
             return 100 * misses[:split].norm(dim=-1).mean() + 0.002 * turns[split:].abs().sum()
 
         self.teacher.learn(title, batch_loss, 2e-4, schedule)
 
-    def ask(self, which: Array, frames: Array) -> tuple[Array, Array]:
+    def ask(self, which: Array, affines: Array) -> tuple[Array, Array]:
         """The landmarks in the pictures, and the angles in the crops."""
-        answer = partial(self._answer, self.owners[on_device(which)], on_device(frames))
+        answer = partial(self._answer, self.owners[on_device(which)], on_device(affines))
         output = in_batches(answer, on_device(np.arange(len(which)))).cpu().numpy()
-        return apply(frames, output[:, 2:].reshape(len(which), -1, 2)), output[:, :2]
+        return apply(affines, output[:, 2:].reshape(len(which), -1, 2)), output[:, :2]
 
-    def _answer(self, pictures: Tensor, frames: Tensor, rows: Tensor) -> Tensor:
-        return infer(self.teacher, self.bank.crops(pictures[rows], frames[rows], _CROP))
+    def _answer(self, pictures: Tensor, affines: Tensor, rows: Tensor) -> Tensor:
+        return infer(self.teacher, self.bank.crops(pictures[rows], affines[rows], _CROP))
 
     def settle(self, which: Array, passes: int) -> None:
         for _ in range(passes):
             self.shapes[which] = self.ask(which, self.faces.align(self.shapes[which]))[0]
 
-    def mark(self) -> Marks:
+    def label(self) -> PseudoLabels:
         """The mean of the answers for each face and for its mirror image."""
         faces, which = self.faces, np.flatnonzero(self.faces.clear)
-        frames = faces.align(self.shapes[which])
-        straight, angles = self.ask(which, frames)
-        mirrored, mirrored_angles = self.ask(which, compose(frames, compose(square_frame(0, 0, 1.05), MIRROR)))
-        marks = Marks(self.shapes.copy(), np.zeros((len(faces.clear), 2)), np.full(len(faces.clear), np.inf))
-        marks.shapes[which] = (straight + mirrored[:, MIRRORED]) / 2
-        marks.angles[which] = (angles + mirrored_angles * (-1, 1)) / 2
-        marks.doubts[which] = np.linalg.norm(straight - mirrored[:, MIRRORED], axis=2).mean(1) / frame_side(frames)
+        affines = faces.align(self.shapes[which])
+        straight, angles = self.ask(which, affines)
+        mirrored, mirrored_angles = self.ask(which, compose(affines, compose(square_frame(0, 0, 1.05), MIRROR)))
+        pseudo = PseudoLabels(self.shapes.copy(), np.zeros((len(faces.clear), 2)), np.full(len(faces.clear), np.inf))
+        pseudo.shapes[which] = (straight + mirrored[:, MIRRORED]) / 2
+        pseudo.angles[which] = (angles + mirrored_angles * (-1, 1)) / 2
+        pseudo.uncertainties[which] = np.linalg.norm(straight - mirrored[:, MIRRORED], axis=2).mean(1) / frame_side(
+            affines
+        )
         for face in faces.of("wider"):
-            if overlaps(face_boxes(marks.shapes[face, None]), faces.boxes[face, None]) < _LEAST_OVERLAP:
-                marks.doubts[face] = np.inf
-        marks.shapes[faces.landmarked], marks.doubts[faces.landmarked] = faces.landmarks, 0
-        return marks
+            if overlaps(face_boxes(pseudo.shapes[face, None]), faces.boxes[face, None]) < _LEAST_OVERLAP:
+                pseudo.uncertainties[face] = np.inf
+        pseudo.shapes[faces.landmarked], pseudo.uncertainties[faces.landmarked] = faces.landmarks, 0
+        return pseudo

@@ -11,8 +11,8 @@ from torch.nn import functional
 from mien.aam.start import CROP
 from mien.geometry import Array
 from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Mix, on_device
-from mien.training.networks.faces import PUPPETS, Faces, Marks
+from mien.training.networks.bank import Bank, Sampler, on_device
+from mien.training.networks.faces import REPOSED, FaceTable, PseudoLabels
 from mien.training.networks.layers import CropEncoder
 from mien.training.networks.loop import Schedule, export, fit_student, infer
 from mien.training.networks.quantise import quantise
@@ -20,7 +20,7 @@ from mien.training.networks.quantise import quantise
 _BATCH = {
     "300w": 170,
     "wflw": 30,
-    PUPPETS: 110,
+    REPOSED: 110,
     "wider": 170,
     "fairface": 190,
     "ferplus": 50,
@@ -47,8 +47,8 @@ class StartNetwork(nn.Module):
 
 
 def train_start_shape(
-    faces: Faces,
-    marks: Marks,
+    faces: FaceTable,
+    pseudo: PseudoLabels,
     bank: Bank,
     false_alarms: tuple[Array, Array],
     schedule: Schedule,
@@ -56,40 +56,40 @@ def train_start_shape(
     batch: Mapping[str, int] = _BATCH,
     background: int = _BACKGROUND,
 ) -> None:
-    """`false_alarms` are pictures, and frames in them that hold no face. A batch has `background` of those."""
+    """`false_alarms` are pictures, and affines in them that hold no face. A batch has `background` of those."""
     real = sum(batch.values())
     mirror = on_device(np.arange(len(faces.template)) if faces.mirror is None else faces.mirror)
-    network, face_frames = StartNetwork(faces.template), faces.frames(marks)
+    network, face_affines = StartNetwork(faces.template), faces.affines(pseudo)
     large = np.flatnonzero(faces.boxes[:, 2] >= _LEAST_WIDTH)
-    groups = [(faces.favouring_turns(np.intersect1d(faces.of(name), large), marks), n) for name, n in batch.items()]
-    mix = Mix([*groups, (len(face_frames) + np.arange(len(false_alarms[0])), background)])
+    groups = [(faces.favouring_turns(np.intersect1d(faces.of(name), large), pseudo), n) for name, n in batch.items()]
+    draw = Sampler([*groups, (len(face_affines) + np.arange(len(false_alarms[0])), background)])
     owners, aligned = (
-        on_device(np.concatenate(both)) for both in zip((faces.owners, face_frames), false_alarms, strict=True)
+        on_device(np.concatenate(both)) for both in zip((faces.owners, face_affines), false_alarms, strict=True)
     )
-    shapes, angles, doubts = map(on_device, marks)
+    shapes, angles, uncertainties = map(on_device, pseudo)
     is_face = on_device(np.arange(real + background) < real).float()
 
     def batch_loss() -> Tensor:
-        drawn = mix()
+        drawn = draw()
         count, face = len(drawn), drawn[:real]
-        # Most frames come from the detector or an earlier answer; some from a rough box.
-        frames = variation.vary(aligned[drawn], 1.1 + 1.9 * variation.chance(0.25, count))
-        frames = variation.unmirrored(frames) if faces.mirror is None else frames
+        # Most affines come from the detector or an earlier answer; some from a rough box.
+        affines = variation.vary(aligned[drawn], 1.1 + 1.9 * variation.chance(0.25, count))
+        affines = variation.unmirrored(affines) if faces.mirror is None else affines
         window = variation.tight_windows(count, 0.1)
-        crops = bank.crops(owners[drawn], frames, CROP, variation.chance(0.1, count), window)
+        crops = bank.crops(owners[drawn], affines, CROP, variation.chance(0.1, count), window)
         covers = crops[-background:].repeat(count // background + 1, 1, 1)[:count]
         output = infer(network, variation.degrade(variation.occlude(crops, covers, 0.25), 0.8))
 
-        points, frames, doubt = output[:real, 4:].view(real, -1, 2), frames[:real], doubts[face].clamp(max=0.1)
-        misses = points - variation.seen_shapes(frames, shapes[face], mirror)
+        points, affines, doubt = output[:real, 4:].view(real, -1, 2), affines[:real], uncertainties[face].clamp(max=0.1)
+        misses = points - variation.seen_shapes(affines, shapes[face], mirror)
         errors = (misses.square().sum(2) + 1e-8).sqrt().mean(1)
-        turns = (output[:real, 2:4] - variation.seen_angles(frames, angles[face])).abs().mean(1)
-        trust = doubts[face].isfinite() / (1 + doubt / 0.04)
+        turns = (output[:real, 2:4] - variation.seen_angles(affines, angles[face])).abs().mean(1)
+        trust = uncertainties[face].isfinite() / (1 + doubt / 0.04)
         self_doubt = (output[:real, 1] - errors.detach().hypot(doubt).log()).abs().mean()
         face_loss = functional.binary_cross_entropy_with_logits(output[:, 0], is_face)
         return (trust * (100 * errors + 0.08 * turns)).mean() + 0.3 * self_doubt + 2 * face_loss
 
     fit_student("Start shape", network, batch_loss, schedule)
     export(network, torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
-    drawn = mix()
+    drawn = draw()
     quantise(path, bank.crops(owners[drawn], variation.vary(aligned[drawn], 1.0), CROP).byte().cpu().numpy())

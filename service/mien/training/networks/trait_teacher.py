@@ -9,8 +9,8 @@ from torch import Tensor, nn
 
 from mien.geometry import Array
 from mien.training.networks import variation
-from mien.training.networks.bank import Mix, on_device
-from mien.training.networks.faces import LANDMARKED, Faces, Marks
+from mien.training.networks.bank import Sampler, on_device
+from mien.training.networks.faces import LANDMARKED, FaceTable, PseudoLabels
 from mien.training.networks.loop import Schedule, infer
 from mien.training.networks.teacher import Teacher, in_batches
 from mien.training.networks.traits import OUTPUTS, Traits
@@ -23,7 +23,7 @@ _LEAST_WIDTH = 28
 _NEIGHBOURS = 3000
 
 
-class Lessons(NamedTuple):
+class SoftTargets(NamedTuple):
     """The teacher's outputs for `Traits.blends`. Each real face comes first, with itself as its partner."""
 
     pairs: Array
@@ -40,11 +40,11 @@ class TraitTeacher(Teacher):
         return self.head(self.tokens(crops).mean(1))
 
 
-def train_trait_teacher(faces: Faces, traits: Traits, name: str, schedule: Schedule) -> TraitTeacher:
-    teacher, mix = TraitTeacher(name), Mix((faces.of(name), count) for name, count in _BATCH.items())
+def train_trait_teacher(faces: FaceTable, traits: Traits, name: str, schedule: Schedule) -> TraitTeacher:
+    teacher, draw = TraitTeacher(name), Sampler((faces.of(name), count) for name, count in _BATCH.items())
 
     def batch_loss() -> Tensor:
-        drawn = mix()
+        drawn = draw()
         crops = traits.crops(drawn, _CROP, variation.changes(len(drawn)), variation.chance(0.1, len(drawn)))
         crops = variation.occlude(crops, crops.roll(1, 0).transpose(1, 2), 0.2)
         return traits.label_loss(infer(teacher, variation.degrade(crops, 0.5)), drawn)
@@ -53,10 +53,10 @@ def train_trait_teacher(faces: Faces, traits: Traits, name: str, schedule: Sched
     return teacher
 
 
-def plan_lessons(rng: Generator, faces: Faces, marks: Marks, steps: int) -> tuple[Array, Array]:
+def choose_blends(rng: Generator, faces: FaceTable, pseudo: PseudoLabels, steps: int) -> tuple[Array, Array]:
     real = faces.of(*_BATCH, *LANDMARKED, "wider")
-    real = real[np.isfinite(marks.doubts[real]) & (faces.boxes[real, 2] >= _LEAST_WIDTH)]
-    by_yaw, count = real[np.argsort(marks.angles[real, 0], kind="stable")], _BLENDS_PER_STEP * steps
+    real = real[np.isfinite(pseudo.uncertainties[real]) & (faces.boxes[real, 2] >= _LEAST_WIDTH)]
+    by_yaw, count = real[np.argsort(pseudo.angles[real, 0], kind="stable")], _BLENDS_PER_STEP * steps
     first = rng.integers(len(real), size=count)
     second = len(real) - 1 - abs(len(real) - 1 - abs(first + rng.integers(-_NEIGHBOURS, _NEIGHBOURS, count) // 2))
     even, halves = rng.uniform(0.15, 0.5, (count, 1)), rng.uniform(0, 0.3, (count, 2)) + np.array([0, 0.7])
@@ -65,7 +65,7 @@ def plan_lessons(rng: Generator, faces: Faces, marks: Marks, steps: int) -> tupl
     return np.vstack([np.column_stack([real, real]), pairs]), np.vstack([np.zeros((len(real), 2)), weights])
 
 
-def give_lessons(teacher: TraitTeacher, traits: Traits, pairs: Array, weights: Array) -> Lessons:
+def soft_targets(teacher: TraitTeacher, traits: Traits, pairs: Array, weights: Array) -> SoftTargets:
     all_pairs, all_weights = on_device(pairs), on_device(weights)
 
     def answer(rows: Tensor) -> Tensor:
@@ -76,4 +76,4 @@ def give_lessons(teacher: TraitTeacher, traits: Traits, pairs: Array, weights: A
     # The real faces are shown most often, so they get the mean of several views.
     real = on_device(np.flatnonzero(~weights.any(1)))
     outputs[real] = torch.stack([outputs[real], *(in_batches(answer, real) for _ in range(2))]).mean(0)
-    return Lessons(pairs, weights, outputs.half().cpu().numpy())
+    return SoftTargets(pairs, weights, outputs.half().cpu().numpy())

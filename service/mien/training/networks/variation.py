@@ -1,4 +1,4 @@
-"""Random frames, light and damage for whole batches, without a step that would make a GPU wait for its host."""
+"""Random affines, light and damage for whole batches, without a step that would make a GPU wait for its host."""
 
 import math
 
@@ -42,42 +42,42 @@ def compose(outer: Tensor, inner: Tensor) -> Tensor:
     return (outer[:, :, :2, None] * inner[:, None]).sum(2) + functional.pad(outer[:, :, 2:], (2, 0))
 
 
-def into_crops(frames: Tensor, points: Tensor) -> Tensor:
+def into_crops(affines: Tensor, points: Tensor) -> Tensor:
     """(n, m, 2) points in the pictures, in their crops' own coordinates."""
-    (a, b, left), (c, d, top) = frames.permute(1, 2, 0)[..., None]
+    (a, b, left), (c, d, top) = affines.permute(1, 2, 0)[..., None]
     x, y = points[..., 0] - left, points[..., 1] - top
     return torch.stack([d * x - b * y, a * y - c * x], -1) / (a * d - b * c)[..., None]
 
 
 def changes(count: int, amounts: Tensor | float = 1.0, stretch: float = 0.025) -> Tensor:
-    """Frames that disturb others, and mirror half. An amount of 1 deviates by 2.5% in place, 5% in size and 5°."""
+    """Affines that disturb others, and mirror half. An amount of 1 deviates by 2.5% in place, 5% in size and 5°."""
     x, y, zoom, turn = normal(4, count) * amounts
     moves = square_frames(0.025 * x, 0.025 * y, (0.05 * zoom).exp(), 5 * turn)
     widths = (stretch * normal(count)).exp() * (1 - 2 * chance(0.5, count))
     return torch.cat([moves[:, :, :1] * widths[:, None, None], moves[:, :, 1:]], 2)
 
 
-def vary(frames: Tensor, amounts: Tensor | float, stretch: float = 0.05) -> Tensor:
-    return compose(frames, changes(len(frames), amounts, stretch))
+def vary(affines: Tensor, amounts: Tensor | float, stretch: float = 0.05) -> Tensor:
+    return compose(affines, changes(len(affines), amounts, stretch))
 
 
-def is_mirrored(frames: Tensor) -> Tensor:
-    return frames[:, 0, 0] * frames[:, 1, 1] < frames[:, 0, 1] * frames[:, 1, 0]
+def is_mirrored(affines: Tensor) -> Tensor:
+    return affines[:, 0, 0] * affines[:, 1, 1] < affines[:, 0, 1] * affines[:, 1, 0]
 
 
-def unmirrored(frames: Tensor) -> Tensor:
-    return torch.cat([frames[:, :, :1] * (1 - 2 * is_mirrored(frames))[:, None, None], frames[:, :, 1:]], 2)
+def unmirrored(affines: Tensor) -> Tensor:
+    return torch.cat([affines[:, :, :1] * (1 - 2 * is_mirrored(affines))[:, None, None], affines[:, :, 1:]], 2)
 
 
-def seen_shapes(frames: Tensor, shapes: Tensor, mirror: Tensor = _MIRRORED) -> Tensor:
+def seen_shapes(affines: Tensor, shapes: Tensor, mirror: Tensor = _MIRRORED) -> Tensor:
     """The landmarks as the crops show them: in a mirrored one, left and right change places."""
-    points = into_crops(frames, shapes)
-    return points[:, mirror].where(is_mirrored(frames)[:, None, None], points)
+    points = into_crops(affines, shapes)
+    return points[:, mirror].where(is_mirrored(affines)[:, None, None], points)
 
 
-def seen_angles(frames: Tensor, angles: Tensor) -> Tensor:
+def seen_angles(affines: Tensor, angles: Tensor) -> Tensor:
     """(n, 2) yaw and pitch as the crops show them."""
-    return torch.stack([angles[:, 0] * (1 - 2 * is_mirrored(frames)), angles[:, 1]], 1)
+    return torch.stack([angles[:, 0] * (1 - 2 * is_mirrored(affines)), angles[:, 1]], 1)
 
 
 def tight_windows(count: int, probability: float) -> Tensor:

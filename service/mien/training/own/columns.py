@@ -25,13 +25,13 @@ from mien.options import ATTRIBUTES
 from mien.training.own.dataset import AGE, Picture
 from mien.training.own.faces import find_face, load_portrait, start_on
 from mien.training.own.folds import deal, describe_split
-from mien.training.own.learners import Learned, Seen, learn_class_models, learn_svm, learn_years, tempered
+from mien.training.own.learners import FittedFaces, Learned, learn_class_models, learn_svm, learn_years, tempered
 from mien.training.own.settings import SVM, Settings
 from mien.training.progress import console, progress
 from mien.training.svm import band_sigmoids
 
 
-def see(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Picture], Seen]:
+def see(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Picture], FittedFaces]:
     """The pictures in which a face is found, and those faces."""
     finder, fitter, descriptor = Finder(bundle), Fitter(bundle), Descriptor(bundle)
     classifiers, found, rows = Classifiers(bundle, (), CPU), [], []
@@ -52,14 +52,14 @@ def see(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Pi
         rows.append((features, picture.crop(frames[0], PATCH), into_patch(frames[0], fits.shapes[0], PATCH)))
     if not found:
         raise BadData("No face was found in any labelled picture. If they are tight crops, set `cropped = true`.")
-    return found, Seen(*map(np.stack, zip(*rows, strict=True)))
+    return found, FittedFaces(*map(np.stack, zip(*rows, strict=True)))
 
 
 @dataclass
 class Columns:
     bundle: Bundle
     pictures: list[Picture]
-    faces: Seen
+    faces: FittedFaces
     settings: Settings
     known: frozenset[str]  # the people whom the networks learned from, and who so cannot test anything
 
@@ -69,7 +69,7 @@ class Columns:
         pictures, faces = [self.pictures[row] for row in rows], self.faces.select(rows)
         labels = [picture.labels[column] for picture in pictures]
         classes, truths = np.unique(labels, return_inverse=True)
-        learn: Callable[[Seen, Array], Learned] = partial(learn_svm, rng, len(classes))
+        learn: Callable[[FittedFaces, Array], Learned] = partial(learn_svm, rng, len(classes))
         if column == AGE:
             learn, truths = partial(learn_years, rng), np.array(labels, float)
         elif method != SVM:

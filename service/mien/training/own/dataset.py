@@ -29,7 +29,7 @@ class Picture:
     labels: dict[str, str] = field(default_factory=dict)
     where: str = ""  # its row in the table
     shape: Array | None = None
-    solid: Array | None = None  # the shape in 3D, if a profile gives its depths
+    shape_3d: Array | None = None  # the shape in 3D, if a profile gives its depths
 
     @property
     def person(self) -> str:
@@ -54,7 +54,7 @@ class Dataset:
         if self.mode != CLASSIFIERS:
             self._read_shapes(folder)
         self.pictures = [each for each in self._pictures.values() if each.labels or each.shape is not None]
-        self.marked = [each for each in self.pictures if each.shape is not None]
+        self.annotated = [each for each in self.pictures if each.shape is not None]
         for picture in progress([*self.pictures, *map(Picture, self.backgrounds)], "Checking pictures"):
             with self._noting(f"{picture.path}: "):
                 _check_picture(picture)
@@ -92,7 +92,7 @@ class Dataset:
                 with self._noting(f"{path}, line {count_line(path)}: "):
                     if picture.shape is None or len(folder.profiles) < 2:
                         raise BadData("a 2.5D model needs at least two profiles, each with its frontal .pts file.")
-                    picture.solid = shape_from_views(picture.shape, profile)
+                    picture.shape_3d = shape_from_views(picture.shape, profile)
 
     def _check_column(self, column: str, method: str, columns: list[str]) -> None:
         if column not in columns:
@@ -115,12 +115,12 @@ class Dataset:
                 self._faults.append(f"{members[0].where}: {fault}. {remedy}.")
 
     def _check_amounts(self, images: Path, folds: int) -> None:
-        people = len({picture.person for picture in self.marked})
+        people = len({picture.person for picture in self.annotated})
         if self.mode == CLASSIFIERS and not self.methods:
             self._faults.append(f"{images} has nothing to learn from. Add .pts files, or give a CSV with --labels.")
-        elif self.mode != CLASSIFIERS and (len(self.marked) < _LEAST_SHAPES or people < folds):
+        elif self.mode != CLASSIFIERS and (len(self.annotated) < _LEAST_SHAPES or people < folds):
             needs = f"Landmarks need at least {_LEAST_SHAPES} of {folds} people"
-            self._faults.append(f"{images} has {len(self.marked)} .pts files of {people} people. {needs}.")
+            self._faults.append(f"{images} has {len(self.annotated)} .pts files of {people} people. {needs}.")
 
     @contextmanager
     def _noting(self, prefix: str = "") -> Iterator[None]:

@@ -14,7 +14,7 @@ from mien.options import Options
 from mien.training.portraits import Portrait
 
 _WIDEST_FACE, _WIDEST_SCENE = 256, 1024
-# The distance between the outer eye corners, as a share of a frame's side.
+# The distance between the outer eye corners, as a share of an affine's side.
 _EYE_SHARE = 0.42
 
 
@@ -38,7 +38,7 @@ def find_face(finder: Finder, picture: Pyramid, shape: Array | None, cropped: bo
 
 
 def start_on(finder: Finder, portrait: Portrait, cropped: bool) -> tuple[Starts, bool]:
-    """The start on a marked face, and whether it was found unaided. If not, it comes from the landmarks' box."""
+    """The start on a marked face, and whether it was found by the detector. If not, it comes from the landmarks' box."""
     starts = find_face(finder, *portrait, cropped)
     if len(starts.shapes):
         return starts, True

@@ -42,9 +42,9 @@ class Folder:
         self.pictures = [p for p in files if p.suffix.lower() not in _TEXTS and is_image(read_file(p, HEAD_BYTES))]
         if not self.pictures:
             raise BadData(f"There is no picture in {root}.")
-        marks = [path for path in files if path.suffix.lower() == ".pts"]
-        self.profiles = [path for path in marks if path.stem.lower().endswith(_PROFILE)]
-        self.fronts = [path for path in marks if not path.stem.lower().endswith(_PROFILE)]
+        pts = [path for path in files if path.suffix.lower() == ".pts"]
+        self.profiles = [path for path in pts if path.stem.lower().endswith(_PROFILE)]
+        self.fronts = [path for path in pts if not path.stem.lower().endswith(_PROFILE)]
         self._by_path: dict[str, list[Path]] = defaultdict(list)
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for picture in self.pictures:
@@ -67,13 +67,13 @@ class Folder:
             raise BadData(f"{where}: there is no picture {name!r} in {self.root}.")
         return found.pop()
 
-    def named_like(self, marks: Path) -> list[Path]:
+    def named_like(self, pts: Path) -> list[Path]:
         """The pictures that `NAME.pts` or `NAME.profile.pts` may belong to."""
-        name = plain(marks.relative_to(self.root).with_suffix("").as_posix()).removesuffix(_PROFILE)
+        name = plain(pts.relative_to(self.root).with_suffix("").as_posix()).removesuffix(_PROFILE)
         return list(dict.fromkeys(self._by_path.get(name, [])))
 
-    def owner(self, marks: Path) -> Path:
-        if len(found := self.named_like(marks)) != 1:
+    def owner(self, pts: Path) -> Path:
+        if len(found := self.named_like(pts)) != 1:
             how = f"it fits both {found[0].name} and {found[1].name}" if found else "no picture beside it has its name"
-            raise BadData(f"{marks}: {how}.")
+            raise BadData(f"{pts}: {how}.")
         return found[0]

@@ -18,6 +18,7 @@ from mien.kernels.gradients import POINT_FEATURES, Ridge
 from mien.kernels.svm import Svm
 from mien.training.appearance import AppearanceSettings, train_appearance
 from mien.training.confidence import judge, try_starts
+from mien.training.embedding import discriminate, view_histograms
 from mien.training.own.faces import shape_error, start_on
 from mien.training.own.scheme import mirror_order
 from mien.training.portraits import Portrait
@@ -25,11 +26,10 @@ from mien.training.predictor import train_predictor
 from mien.training.progress import progress
 from mien.training.ridge import spread_points, train_ridge
 from mien.training.search import plan_search
-from mien.training.signing import discriminate, view_histograms
 from mien.training.svm import linear_probability
 from mien.training.views import make_views
 
-# The ridge stages see each face several times, spoiled anew: up to so many views in all, and of one face.
+# The ridge stages see each face several times, augmented anew: up to so many views in all, and of one face.
 _RIDGE_VIEWS, _MOST_COPIES = 4000, 12
 _PREDICTOR_FACES, _SIGNING_FACES, _CONFIDENCE_FACES = 300, 2000, 200
 
@@ -58,7 +58,7 @@ def train_fitter(rng: Generator, bundle: Bundle, portraits: list[Portrait], sett
 
 
 def measure(bundle: Bundle, portraits: list[Portrait], cropped: bool) -> Array:
-    """For each face: the error of its start, that of its fit, and whether it was found unaided."""
+    """For each face: the error of its start, that of its fit, and whether it was found by the detector."""
     finder, fitter, rows = Finder(bundle), Fitter(bundle), []
     for portrait in progress(portraits, "Measuring"):
         starts, found = start_on(finder, portrait, cropped)
@@ -67,7 +67,7 @@ def measure(bundle: Bundle, portraits: list[Portrait], cropped: bool) -> Array:
     return np.array(rows)
 
 
-def learn_signing(rng: Generator, bundle: Bundle, portraits: list[Portrait], people: Sequence[str]) -> Signing:
+def learn_embedding(rng: Generator, bundle: Bundle, portraits: list[Portrait], people: Sequence[str]) -> Signing:
     start, ridge = StartShape(bundle), Ridge(**bundle.arrays("ridge"))
     faces = portraits[:_SIGNING_FACES]
     made_up = view_histograms(rng, start, ridge, faces * 3).reshape(3, len(faces), -1)

@@ -22,17 +22,17 @@ from mien.training.head import train_head
 from mien.training.identity import Shot, stranger_limit
 from mien.training.own.dataset import Dataset, Picture
 from mien.training.own.faces import load_portrait, start_on
-from mien.training.own.fitting import learn_confidence, learn_signing, measure, train_fitter
+from mien.training.own.fitting import learn_confidence, learn_embedding, measure, train_fitter
 from mien.training.own.folds import deal, describe_split
 from mien.training.own.scheme import adapt_start
 from mien.training.own.settings import LANDMARKS, Settings
-from mien.training.plan import Plan
 from mien.training.portraits import Portrait
 from mien.training.progress import console, progress
-from mien.training.staging import copy_bundle
+from mien.training.runner import copy_bundle
+from mien.training.settings import Plan
 
 if TYPE_CHECKING:
-    from mien.training.networks.unaided import Unaided
+    from mien.training.networks.from_scratch import FromScratch
 
 _WORST = 5
 
@@ -50,7 +50,7 @@ class Landmarks:
 
     def stages(self) -> dict[str, Callable[[Generator], list[str]]]:
         networks = [] if self.base else [self.detector, self.start, self.descriptor]
-        head = [self.head] if any(picture.solid is not None for picture in self.data.marked) else []
+        head = [self.head] if any(picture.shape_3d is not None for picture in self.data.annotated) else []
         stages = [*networks, self.validation, self.fitter, self.people, self.colour, *head]
         return {stage.__name__: stage for stage in stages}
 
@@ -72,13 +72,13 @@ class Landmarks:
         rows = np.empty((len(tested), 3))
         for fold in np.unique(self._folds[tested]):
             shutil.rmtree(folder := self.checkpoints / "fold", ignore_errors=True)
-            trial, held = copy_bundle(self.bundle, folder), self._folds == fold
-            self._train_fitter(rng, trial, ~held)
-            rows[held] = measure(trial, self._among(held), self.settings.cropped)
+            fold_bundle, held = copy_bundle(self.bundle, folder), self._folds == fold
+            self._train_fitter(rng, fold_bundle, ~held)
+            rows[held] = measure(fold_bundle, self._among(held), self.settings.cropped)
             if fold == 0:
-                confidence = learn_confidence(rng, trial, self._among(held), self._scenes)
+                confidence = learn_confidence(rng, fold_bundle, self._among(held), self._scenes)
                 self.bundle.save_arrays("confidence", confidence._asdict())
-        pictures, (starts, errors, found) = list(compress(self.data.marked, tested)), rows[tested].T
+        pictures, (starts, errors, found) = list(compress(self.data.annotated, tested)), rows[tested].T
         figures = {"error": errors.mean(), "median_error": np.median(errors), "start_error": starts.mean()}
         figures["percent_found"] = 100 * found.mean()
         self.bundle.manifest["accuracy"][LANDMARKS] = {
@@ -94,30 +94,30 @@ class Landmarks:
 
     def people(self, rng: Generator) -> list[str]:
         people = [picture.person for picture in self.learned]
-        signing = learn_signing(rng, self.bundle, self._among(self._folds > 0), people)
+        signing = learn_embedding(rng, self.bundle, self._among(self._folds > 0), people)
         self.bundle.save_arrays("signing", signing._asdict())
-        shots = [Shot(picture.path, picture.person, self.settings.cropped) for picture in self.data.marked]
+        shots = [Shot(picture.path, picture.person, self.settings.cropped) for picture in self.data.annotated]
         sides = list(compress(shots, self._folds == 0)), list(compress(shots, self._folds > 0))
         self.bundle.save_arrays("identity", stranger_limit(Finder(self.bundle), Fitter(self.bundle), [sides]))
         return ["signing", "identity"]
 
     def colour(self, rng: Generator) -> list[str]:
-        faces = ((load_rgb(each.path), np.asarray(each.shape)) for each in progress(self.data.marked, "Colours"))
+        faces = ((load_rgb(each.path), np.asarray(each.shape)) for each in progress(self.data.annotated, "Colours"))
         colour = train_colour(Appearance(**self.bundle.arrays("appearance")), faces, self.settings.appearance)
         self.bundle.save_arrays("colour", colour._asdict())
         return ["colour"]
 
     def head(self, rng: Generator) -> list[str]:
-        solids = [picture.solid for picture in self.data.marked]
-        portraits = self._among(np.array([solid is not None for solid in solids]))
-        head = train_head(portraits, np.stack([solid for solid in solids if solid is not None]))
+        shapes_3d = [picture.shape_3d for picture in self.data.annotated]
+        portraits = self._among(np.array([shape_3d is not None for shape_3d in shapes_3d]))
+        head = train_head(portraits, np.stack([shape_3d for shape_3d in shapes_3d if shape_3d is not None]))
         self.bundle.save_arrays("head", head._asdict())
         self.bundle.manifest["own_head"] = True
         return ["head"]
 
     @property
     def learned(self) -> list[Picture]:
-        return list(compress(self.data.marked, self._folds > 0))
+        return list(compress(self.data.annotated, self._folds > 0))
 
     def _train_fitter(self, rng: Generator, bundle: Bundle, which: Array) -> None:
         portraits = self._among(which)
@@ -130,11 +130,11 @@ class Landmarks:
 
     @cached_property
     def _folds(self) -> Array:
-        return deal(np.random.default_rng(self.plan.seed), [p.person for p in self.data.marked], self.settings.folds)
+        return deal(np.random.default_rng(self.plan.seed), [p.person for p in self.data.annotated], self.settings.folds)
 
     @cached_property
     def _portraits(self) -> list[Portrait]:
-        return [load_portrait(picture.path, picture.shape) for picture in progress(self.data.marked, "Loading")]
+        return [load_portrait(picture.path, picture.shape) for picture in progress(self.data.annotated, "Loading")]
 
     @cached_property
     def _scenes(self) -> list[Portrait]:
@@ -146,7 +146,7 @@ class Landmarks:
         return np.concatenate([start_on(finder, face, self.settings.cropped)[0].shapes for face in faces])
 
     @cached_property
-    def _networks(self) -> "Unaided":
-        from mien.training.networks.unaided import Unaided
+    def _networks(self) -> "FromScratch":
+        from mien.training.networks.from_scratch import FromScratch
 
-        return Unaided(self._among(self._folds > 0), self._scenes, self.bundle, self.checkpoints, self.plan)
+        return FromScratch(self._among(self._folds > 0), self._scenes, self.bundle, self.checkpoints, self.plan)

@@ -19,31 +19,31 @@ from mien.training.svm import Recipe, linear_machine, train_classifier, train_re
 _NEVER = -3.0
 
 
-class Seen(NamedTuple):
+class FittedFaces(NamedTuple):
     """Fitted faces, as the classifiers see them."""
 
     features: Array
     patches: Array
     shapes: Array  # flat, in the patches' pixels
 
-    def select(self, which: Array) -> "Seen":
-        return Seen(*(part[which] for part in self))
+    def select(self, which: Array) -> "FittedFaces":
+        return FittedFaces(*(part[which] for part in self))
 
 
 class Learned(NamedTuple):
     svm: Svm
     class_models: ClassModels | None = None
 
-    def decide(self, faces: Seen) -> Array:
+    def decide(self, faces: FittedFaces) -> Array:
         models = self.class_models
         return decide(self.svm, models.similarities(faces.patches, faces.shapes) if models else faces.features)
 
 
-def learn_years(rng: Generator, faces: Seen, years: Array) -> Learned:
+def learn_years(rng: Generator, faces: FittedFaces, years: Array) -> Learned:
     return Learned(train_regressor(rng, _recipe(faces, cost=10), faces.features, years[:, None], margin=1))
 
 
-def learn_svm(rng: Generator, count: int, faces: Seen, classes: Array) -> Learned:
+def learn_svm(rng: Generator, count: int, faces: FittedFaces, classes: Array) -> Learned:
     """With a decision for each of `count` classes, of which a fold may lack some."""
     present = np.unique(classes)
     if len(present) == 1:
@@ -54,7 +54,7 @@ def learn_svm(rng: Generator, count: int, faces: Seen, classes: Array) -> Learne
     return Learned(_for_all(svm, present, count))
 
 
-def learn_class_models(settings: AppearanceSettings, count: int, faces: Seen, classes: Array) -> Learned:
+def learn_class_models(settings: AppearanceSettings, count: int, faces: FittedFaces, classes: Array) -> Learned:
     enough = np.bincount(classes)[classes] > 1
     models = train_class_models(faces.patches[enough], faces.shapes[enough], list(map(str, classes[enough])), settings)
     present = np.array(models.labels, int)
@@ -70,7 +70,7 @@ def tempered(svm: Svm, decisions: Array, classes: Array) -> Svm:
     return with_outputs(svm, np.exp(best.x) * svm.weights, np.exp(best.x) * svm.bias)
 
 
-def _recipe(faces: Seen, cost: float) -> Recipe:
+def _recipe(faces: FittedFaces, cost: float) -> Recipe:
     polar = faces.shapes.shape[1]
     modes = faces.features.shape[1] - polar - DESCRIPTOR_LENGTH
     return Recipe([(polar, 0.05), (modes, 0.15), (DESCRIPTOR_LENGTH, 0.3)], cost, vectors=128)

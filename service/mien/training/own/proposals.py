@@ -20,16 +20,16 @@ class Proposal(NamedTuple):
 def propose(analyzer: Analyzer, images: Path, cropped: bool) -> list[Proposal]:
     """Writes a .pts file beside each picture that has none. The worst fit comes first, and failures before that."""
     folder, proposals = Folder(images), []
-    marked = {picture for marks in folder.fronts for picture in folder.named_like(marks)}
+    marked = {picture for pts in folder.fronts for picture in folder.named_like(pts)}
     for picture in progress([path for path in folder.pictures if path not in marked], "Proposing landmarks"):
-        name, marks = picture.relative_to(images).as_posix(), picture.with_suffix(".pts")
+        name, pts = picture.relative_to(images).as_posix(), picture.with_suffix(".pts")
         try:
-            if len(folder.named_like(marks)) > 1:
-                raise BadData(f"Another picture would share {marks.name}. Rename one.")
+            if len(folder.named_like(pts)) > 1:
+                raise BadData(f"Another picture would share {pts.name}. Rename one.")
             faces = analyzer.analyze(picture, fields="landmarks,confidence", cropped=cropped).faces
             if not faces or faces[0].landmarks is None:
                 raise NoFace("No face was found.")
-            write_pts(marks, faces[0].landmarks)
+            write_pts(pts, faces[0].landmarks)
             proposals.append(Proposal(name, round(faces[0].confidence or 0, 4), len(faces)))
         except (MienError, OSError) as error:
             proposals.append(Proposal(name, problem=str(error)))

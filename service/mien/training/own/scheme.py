@@ -14,7 +14,7 @@ from mien.landmarks import LOWER_INNER_LIP, LOWER_LIDS, UPPER_INNER_LIP, UPPER_L
 
 _GUESSES = 4  # the network's outputs before its points
 _LOCALITY = 0.3
-# As shares of a frame's side: how far apart two points may lie and still mean the same place.
+# As shares of an affine's side: how far apart two points may lie and still mean the same place.
 _SAME_PLACE, _NEARBY = 0.025, 0.045
 _SIGNAL_POINTS = UPPER_LIDS + LOWER_LIDS + UPPER_INNER_LIP + LOWER_INNER_LIP
 
@@ -22,10 +22,10 @@ _SIGNAL_POINTS = UPPER_LIDS + LOWER_LIDS + UPPER_INNER_LIP + LOWER_INNER_LIP
 def adapt_start(base: Bundle, bundle: Bundle, found: Array, shapes: Array) -> None:
     """Writes `start` and `template`, from the base network's (m, k, 2) answers and the user's (m, n, 2) shapes."""
     start = StartShape(base)
-    into_frames = np.stack([invert(frame) for frame in start.align(found)])
-    found, shapes = apply(into_frames, found), apply(into_frames, shapes)
+    into_crops = np.stack([invert(affine) for affine in start.align(found)])
+    found, shapes = apply(into_crops, found), apply(into_crops, shapes)
     weights = mixture(found, shapes)
-    # The base's template in the new points, so that a face keeps the frame that the networks expect.
+    # The base's template in the new points, so that a face keeps the affine that the networks expect.
     template, to_ibug = weights @ start.template, np.empty((0, len(weights)), np.float32)
     if is_ibug(template):
         to_ibug = IBUG
@@ -36,7 +36,7 @@ def adapt_start(base: Bundle, bundle: Bundle, found: Array, shapes: Array) -> No
 
 
 def mixture(sources: Array, targets: Array) -> Array:
-    """Weights that give each target point as a mean of source points, near ones first. Any frame keeps such means."""
+    """Weights that give each target point as a mean of source points, near ones first. Any affine keeps such means."""
     apart = np.square(targets.mean(0)[:, None] - sources.mean(0)).sum(2)
     rows, wanted = (shapes.swapaxes(1, 2).reshape(2 * len(shapes), -1).astype(float) for shapes in (sources, targets))
     weights = []

@@ -19,9 +19,9 @@ from mien.training.own.dataset import Dataset
 from mien.training.own.inherit import inherit, strip
 from mien.training.own.landmarks import Landmarks
 from mien.training.own.settings import CLASSIFIERS, EVERYTHING, LANDMARKS, Settings, read_settings
-from mien.training.plan import Plan
 from mien.training.progress import console
-from mien.training.staging import Staging
+from mien.training.runner import Staging
+from mien.training.settings import Plan
 
 
 def train_own(output: Path, images: Path, labels: Path | None, toml: Path | None, plan: Plan) -> dict[str, Any]:
@@ -105,6 +105,6 @@ def _fingerprint(data: Dataset, settings: Settings, plan: Plan, base: Bundle | N
     """Changes with anything that a finished stage has learned from."""
     paths = [picture.path for picture in data.pictures] + data.backgrounds
     files = [(str(path.resolve()), path.stat().st_size, path.stat().st_mtime_ns) for path in paths]
-    marks = [(picture.labels, picture.shape, picture.solid) for picture in data.pictures]
-    everything = [repr(settings), repr(plan), base and base.manifest, files, marks]
+    pts = [(picture.labels, picture.shape, picture.shape_3d) for picture in data.pictures]
+    everything = [repr(settings), repr(plan), base and base.manifest, files, pts]
     return sha256(json.dumps(everything, default=np.ndarray.tolist).encode()).hexdigest()

@@ -16,7 +16,7 @@ from mien.landmarks import CHIN, JAW, LOWER_LIDS, NOSE_BRIDGE, UPPER_LIDS
 _INNER_LIPS = slice(60, 68)
 
 
-class Puppeteer:
+class Reposer:
     def __init__(self, heads: dict[str, Array]) -> None:
         to_image_axes = np.array([1, -1, 1])
         self._neutral = heads["neutral"] * to_image_axes

@@ -18,7 +18,7 @@ Figures = dict[str, Any]
 
 
 @dataclass
-class Trial:
+class Evaluation:
     analyzer: Analyzer
     data: Data
     split: Split

@@ -16,18 +16,18 @@ from mien.errors import BadData
 from mien.geometry import Array
 from mien.training.confidence import random_box
 from mien.training.data import Sample
-from mien.training.false_alarms import faceless_frames, mine_false_alarms
+from mien.training.false_alarms import faceless_affines, mine_false_alarms
 from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Mix, on_device
+from mien.training.networks.bank import Bank, Sampler, on_device
 from mien.training.networks.descriptor import save_descriptor, with_head
 from mien.training.networks.detector import Batch, train_detector
-from mien.training.networks.faces import OWN, Faces, Marks
+from mien.training.networks.faces import OWN, FaceTable, PseudoLabels
 from mien.training.networks.loop import Schedule, begin, fit_student, infer
 from mien.training.networks.start_shape import train_start_shape
 from mien.training.own.dataset import AGE
 from mien.training.own.scheme import is_ibug, mirror_order
-from mien.training.plan import Plan
 from mien.training.portraits import Portrait, make_template
+from mien.training.settings import Plan
 
 _EMPTY = "empty"
 # A user has far fewer faces than the labelled sets, so a batch is smaller.
@@ -36,7 +36,7 @@ _RANDOM_BOXES = 6
 _YEARS_PER_CLASS = 8
 
 
-class Unaided:
+class FromScratch:
     """Each picture is taken to show one face, so that the rest of it is background."""
 
     def __init__(
@@ -51,26 +51,26 @@ class Unaided:
         samples += [Sample(_EMPTY, b"", []) for _ in scenes]
         for sample, (picture, _) in zip(samples, portraits + scenes, strict=True):
             sample.picture = picture
-        self._faces = Faces(samples, template, self._to_ibug, mirror_order(template))
-        self._marks = Marks(shapes, np.zeros((len(shapes), 2)), np.zeros(len(shapes)))
+        self._faces = FaceTable(samples, template, self._to_ibug, mirror_order(template))
+        self._pseudo = PseudoLabels(shapes, np.zeros((len(shapes), 2)), np.zeros(len(shapes)))
         self._bank = Bank([sample.picture for sample in samples])
 
     def detector(self) -> None:
         sets = sorted(set(self._faces.picture_sets.tolist()))
         batch = Batch({(OWN,): _FACES}, dict.fromkeys(sets, _OTHERS // len(sets)), tuple(sets))
-        train_detector(self._faces, self._marks, self._bank, *self._schedule("detector"), batch)
+        train_detector(self._faces, self._pseudo, self._bank, *self._schedule("detector"), batch)
 
     def start(self, rng: Generator) -> None:
         samples, detector = self._faces.samples, Detector(self._bundle.network("detector"))
         mined = mine_false_alarms(detector, samples, np.arange(len(samples)))
         # The detector may raise no false alarm in pictures that it knows.
-        chance = [faceless_frames(_random_detections(rng, sample), sample) for sample in samples]
-        owners = np.repeat(np.arange(len(samples)), [len(frames) for frames in chance])
+        chance = [faceless_affines(_random_detections(rng, sample), sample) for sample in samples]
+        owners = np.repeat(np.arange(len(samples)), [len(affines) for affines in chance])
         others = np.append(mined[0], owners), np.concatenate([mined[1], *chance])
         if not len(others[0]):
             raise BadData("The faces fill their pictures, which leaves no background. Name a folder of `backgrounds`.")
         train_start_shape(
-            self._faces, self._marks, self._bank, others, *self._schedule("start"), {OWN: _FACES}, _OTHERS
+            self._faces, self._pseudo, self._bank, others, *self._schedule("start"), {OWN: _FACES}, _OTHERS
         )
         self._bundle.save_arrays("template", {"points": self._faces.template, "to_ibug": self._to_ibug})
         # Portraits give too few false alarms to weigh, so a face is believed when the two logits add up to it.
@@ -81,14 +81,14 @@ class Unaided:
         columns = [_classes(labels, column) for column in sorted({column for face in labels for column in face})]
         sizes, targets = [int(column.max()) + 1 for column in columns], on_device(np.stack(columns))
         schedule, path = self._schedule("descriptor")
-        network, mix = with_head(sum(sizes)), Mix([(np.arange(len(labels)), _FACES + _OTHERS)])
-        frames = on_device(descriptor_frames(self._faces.frames(self._marks)))
+        network, draw = with_head(sum(sizes)), Sampler([(np.arange(len(labels)), _FACES + _OTHERS)])
+        affines = on_device(descriptor_frames(self._faces.affines(self._pseudo)))
 
         def crops(drawn: Tensor) -> Tensor:
-            return self._bank.crops(drawn, variation.vary(frames[drawn], 1.0), CROP)
+            return self._bank.crops(drawn, variation.vary(affines[drawn], 1.0), CROP)
 
         def batch_loss() -> Tensor:
-            seen = crops(drawn := mix())
+            seen = crops(drawn := draw())
             outputs = infer(network, variation.degrade(variation.occlude(seen, seen.roll(1, 0).transpose(1, 2), 0.15)))
             losses = [
                 functional.cross_entropy(logits, truths, ignore_index=-1, reduction="none", label_smoothing=0.1)
@@ -97,7 +97,7 @@ class Unaided:
             return torch.stack(losses).mean()
 
         fit_student("Descriptor", network, batch_loss, schedule)
-        save_descriptor(network, crops(mix()), path)
+        save_descriptor(network, crops(draw()), path)
 
     def _schedule(self, name: str) -> tuple[Schedule, Path]:
         return begin(self._plan, name, self._checkpoints), self._bundle.folder / f"{name}.onnx"

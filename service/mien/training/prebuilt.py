@@ -26,23 +26,23 @@ from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
 from mien.training.credits import credit
 from mien.training.data import Data
+from mien.training.embedding import train_embedding
 from mien.training.examples import SETS, collect_examples
 from mien.training.head import shapes_from_scans, train_head
 from mien.training.identity import train_identity
-from mien.training.plan import STEPS, Plan
-from mien.training.portraits import Portrait, load_portraits, make_puppets
+from mien.training.portraits import Portrait, load_portraits, repose
 from mien.training.pose import PoseTrainer
 from mien.training.predictor import train_predictor
 from mien.training.presence import train_presence
 from mien.training.progress import console
-from mien.training.puppet import Puppeteer
+from mien.training.reposing import Reposer
 from mien.training.ridge import train_ridge
 from mien.training.search import plan_search
-from mien.training.signing import train_signing
+from mien.training.settings import STEPS, Plan
 from mien.training.views import make_views
 
 if TYPE_CHECKING:
-    from mien.training.networks.school import School
+    from mien.training.networks.distillation import Distillation
 
 
 @dataclass
@@ -67,22 +67,22 @@ class Training:
                 self.bundle.save_manifest()
 
     def detector(self, rng: Generator) -> None:
-        self._school.detector()
+        self._networks.detector()
 
     def start(self, rng: Generator) -> None:
-        self._school.start()
+        self._networks.start()
 
     def presence(self, rng: Generator) -> None:
         detector, scenes = Detector(self.bundle.network("detector")), self.data.load("validation", "wider", "empty")
         self.bundle.save_arrays("presence", train_presence(detector, StartShape(self.bundle), scenes))
 
     def ridge(self, rng: Generator) -> None:
-        faces = self._portraits * 8 + make_puppets(rng, self.data, self._portraits, 3)
+        faces = self._portraits * 8 + repose(rng, self.data, self._portraits, 3)
         views = make_views(rng, StartShape(self.bundle), faces, 0.5, "Start shapes")
         self.bundle.save_arrays("ridge", train_ridge(rng, views)._asdict())
 
     def appearance(self, rng: Generator) -> None:
-        faces = self._portraits + make_puppets(rng, self.data, self._portraits[::3], 1)
+        faces = self._portraits + repose(rng, self.data, self._portraits[::3], 1)
         views = make_views(rng, StartShape(self.bundle), faces, 0, "Textures")
         model, triangles = train_appearance(views.patches, views.truths, self.settings)
         self.bundle.save_arrays("appearance", model._asdict())
@@ -90,7 +90,7 @@ class Training:
         self.bundle.save_arrays("search", plan_search(model, Ridge(**self.bundle.arrays("ridge")), views)._asdict())
 
     def signing(self, rng: Generator) -> None:
-        signing = train_signing(
+        signing = train_embedding(
             rng, self.data, Finder(self.bundle), Ridge(**self.bundle.arrays("ridge")), self._portraits
         )
         self.bundle.save_arrays("signing", signing._asdict())
@@ -101,13 +101,13 @@ class Training:
         )
 
     def descriptor(self, rng: Generator) -> None:
-        self._school.descriptor()
+        self._networks.descriptor()
 
     def svms(self, rng: Generator) -> None:
         train = collect_examples(self.data, "train", self.bundle)
         held_out = collect_examples(self.data, "validation", self.bundle)
         mean_shape = self.bundle.arrays("appearance")["mean_shape"]
-        pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Puppeteer(self.data.heads()))
+        pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Reposer(self.data.heads()))
         for name, arrays in train_classifiers(rng, train, held_out, pose).items():
             self.bundle.save_arrays(name, arrays)
         self.bundle.manifest["classifiers"] |= LISTED
@@ -139,10 +139,10 @@ class Training:
         return load_portraits(self.data, "train")
 
     @cached_property
-    def _school(self) -> "School":
-        from mien.training.networks.school import School
+    def _networks(self) -> "Distillation":
+        from mien.training.networks.distillation import Distillation
 
-        return School(self.data, self.bundle, self.checkpoints, self.plan)
+        return Distillation(self.data, self.bundle, self.checkpoints, self.plan)
 
 
 class Stage(NamedTuple):

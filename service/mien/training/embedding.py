@@ -14,17 +14,17 @@ from mien.kernels.gradients import Ridge, orientation_maps, point_features, regr
 from mien.training.appearance import principal_components
 from mien.training.data import Data
 from mien.training.located import locate
-from mien.training.portraits import Portrait, make_puppets
+from mien.training.portraits import Portrait, repose
 from mien.training.views import make_views
 
 _COMPONENTS, _LENGTH = 500, 96
 _REAL_SHARE, _SHRINKAGE = 0.55, 0.05
 
 
-def train_signing(rng: Generator, data: Data, finder: Finder, ridge: Ridge, portraits: list[Portrait]) -> Signing:
+def train_embedding(rng: Generator, data: Data, finder: Finder, ridge: Ridge, portraits: list[Portrait]) -> Signing:
     """Many people seen in made-up poses show who differs how; a few in real ones show what really changes."""
     histograms = partial(view_histograms, rng, finder.start, ridge)
-    made_up = histograms(portraits * 2 + make_puppets(rng, data, portraits, 2)).reshape(4, len(portraits), -1)
+    made_up = histograms(portraits * 2 + repose(rng, data, portraits, 2)).reshape(4, len(portraits), -1)
     people = defaultdict(list)
     for sample, starts in locate(
         finder, [s for s in data.load("train", "london", "orl", "pointing04") if _in_view(s.face)]

@@ -25,12 +25,12 @@ def log_uniform(rng: Generator, low: float, high: float) -> float:
     return low * (high / low) ** rng.random()
 
 
-def jitter(rng: Generator, frame: Array, shift: float, zoom: float, degrees: float, stretch: float = 0.0) -> Array:
-    """Disturb a frame. Each amount is a standard deviation, relative to the frame's size."""
+def jitter(rng: Generator, affine: Array, shift: float, zoom: float, degrees: float, stretch: float = 0.0) -> Array:
+    """Disturb an affine. Each amount is a standard deviation, relative to the affine's size."""
     x, y, scale, turn, aspect = rng.standard_normal(5).clip(-2.5, 2.5).tolist()
     change = square_frame(x * shift, y * shift, np.exp(scale * zoom), turn * degrees)
     change[:, 0] *= np.exp(aspect * stretch)
-    return compose(frame, change)
+    return compose(affine, change)
 
 
 def degrade(rng: Generator, crop: Array, strength: float = 1.0) -> Array:
