@@ -10,6 +10,7 @@ from mien.aam.synthesis import render
 from mien.bundle import Bundle
 from mien.geometry import apply, square_frame
 from mien.imaging.decode import load_picture
+from mien.imaging.mesh import warp_mesh
 from mien.kernels.head import POSE, place, rotation, turn
 from mien.kernels.head_search import (
     CORRELATION,
@@ -22,7 +23,6 @@ from mien.kernels.head_search import (
 from mien.landmarks import CHIN, JAW, landmark_error
 from mien.training.head import shape_from_views, shapes_from_scans, train_head
 from mien.training.portraits import Portrait
-from mien.training.reposing import warp_mesh
 from support import placed, portrait, rough_head
 
 NOSE_TIP = 30
@@ -49,7 +49,8 @@ def posed(head, *pose, **more):
 def drawn(head, *pose):
     """The mean face on a 128 px patch."""
     front, points = posed(head)[:, :2].copy(), posed(head, *pose)
-    return warp_mesh(render(head, front, head.mean_texture, 128), front, points[:, :2], points[:, 2])
+    texture = render(head, front, head.mean_texture, 128)
+    return warp_mesh(texture, front, points[:, :2], head.triangles, (128, 128), points[:, 2])
 
 
 def degrees(most):

@@ -10,9 +10,11 @@ from mien.bundle import Bundle
 from mien.classifiers.class_models import ClassModels
 from mien.kernels.appearance import encode, pack, to_tangent_space
 from mien.kernels.fit import PATCH
-from mien.training.appearance import AppearanceSettings, train_appearance
+from mien.training.appearance import train_appearance
 from mien.training.class_models import train_class_models
 from mien.training.colour import train_colour
+from mien.training.settings import AppearanceSettings
+from pydantic import ValidationError
 
 FACES, LEARNED = 80, 60
 
@@ -82,5 +84,5 @@ def test_class_models_tell_their_classes_apart_after_a_round_through_a_bundle(fa
 
 @pytest.mark.parametrize("bad", [{"method": "ica"}, {"colour": "red"}, {"texture_width": 129}, {"shape_modes": 0.5}])
 def test_a_bad_setting_is_named(bad):
-    with pytest.raises(MienError, match=next(iter(bad))):
+    with pytest.raises(ValidationError, match=next(iter(bad))):
         AppearanceSettings(**bad)

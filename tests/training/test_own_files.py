@@ -11,11 +11,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien import MienError
-from mien.training.own.dataset import Dataset
-from mien.training.own.folds import deal
+from mien.training.own.dataset import Dataset, assign_folds
+from mien.training.own.files import read_settings
 from mien.training.own.pts import read_pts, write_pts
-from mien.training.own.settings import Settings, read_settings
 from mien.training.own.table import read_table
+from mien.training.settings import Settings
 
 ends, marks = st.sampled_from(["\n", "\r\n", "\r"]), st.sampled_from(["", "\ufeff"])
 words = st.text("abcé ,;\"'1", min_size=1).map(lambda word: " ".join(f"x{word}".split()))
@@ -74,8 +74,10 @@ def test_any_file_is_read_or_refused(reader, content):
         (read_pts, "1 2\n3 4 5\n5 6", "line 2"),
         (read_pts, "1 2\n3 4\nnan nan", "line 3"),
         (read_settings, 'terms = "x"\n\nfold = 3', "line 3: Unknown setting 'fold'"),
-        (read_settings, "[appearance]\ntexture_width = 500", "line 2: .* from 16 to 128"),
-        (read_settings, '[classifiers]\nmood = "tree"', "line 2: .*svm, class-models"),
+        (read_settings, "[appearance]\ntexture_width = 500", "line 2: `texture_width` cannot be .*128"),
+        (read_settings, "[appearance]\nWidth = 50", "line 2: Unknown setting 'width'.*texture_width"),
+        (read_settings, "folds = 2\nterms = 3", "line 2: `terms` cannot be 3"),
+        (read_settings, '[classifiers]\nmood = "tree"', "line 2: `mood` .*svm.*class-models"),
         (read_settings, "terms = ours", "line 1"),
     ],
 )
@@ -110,9 +112,24 @@ def test_labels_that_cannot_be_learned_are_named(images, table, message):
         read(lambda path: Dataset(images, path, Settings()), table)
 
 
-@given(st.lists(st.tuples(st.sampled_from("abcdefg"), st.integers(0, 3)), min_size=1), st.integers(2, 5))
-def test_no_person_is_on_both_sides(faces, count):
+def test_settings_ignore_letter_case_and_find_paths_beside_their_file(tmp_path):
+    text = 'Train = "Landmarks"\nterms = "Ours"\nbase = "Old"\nbackgrounds = "Walls"\n[Classifiers]\nTerms = "SVM"'
+    (tmp_path / "settings.toml").write_text(text)
+    paths = {"base": str(tmp_path / "Old"), "backgrounds": str(tmp_path / "Walls")}
+    expected = Settings(train="landmarks", terms="Ours", classifiers={"terms": "svm"}, **paths)
+    assert read_settings(tmp_path / "settings.toml") == expected
+
+
+@given(st.lists(st.tuples(st.sampled_from("abcdefg"), st.integers(0, 3)), min_size=1), st.integers(2, 5), st.booleans())
+def test_no_person_is_on_both_sides(faces, count, stratified):
     people, labels = zip(*faces, strict=True)
-    folds = deal(np.random.default_rng(0), people, count, labels)
+    folds = assign_folds(np.random.default_rng(0), people, count, np.array(labels) if stratified else None)
     assert len(set(zip(people, folds, strict=True))) == len(set(people))
-    assert len(set(folds)) == min(count, len(set(people)))
+    assert len(set(folds)) == min(count, len(set(people)), max(map(labels.count, labels)) if stratified else count)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_a_class_of_two_people_is_in_two_folds(seed):
+    classes = np.array([1, 1] + [0] * 10)
+    folds = assign_folds(np.random.default_rng(seed), list("abcdefghijkl"), 3, classes)
+    assert folds[0] != folds[1]

@@ -85,7 +85,9 @@ def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
     assert run.returncode == 0, run.stderr
     (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
     assert landmark_error(fitted.landmarks, face.landmarks + np.array([2, 0])) < 2
-    assert "accuracy" not in Analyzer(bundle).model.bundle.manifest
+    manifest = Bundle(bundle).manifest
+    assert not manifest.keys() & {"accuracy", "run"}
+    assert manifest["parts"]["ridge"]["spacings"] == Bundle(bundle).arrays("ridge")["spacings"].tolist()
 
     figures = json.loads(
         mien("evaluate", "--model", bundle, "--data", sets, "--record", "--report", bundle / "report").stdout
@@ -142,3 +144,4 @@ def test_only_a_whole_bundle_is_published(sets, bundle, tmp_path):
 
     assert "after the stages detector" in mien("train", tmp_path / "new", "--data", sets, "--stages", "head").stdout
     assert not (tmp_path / "new").exists()
+    assert "'haed'. The stages are: detector" in mien("train", bundle, "--stages", "haed").stderr

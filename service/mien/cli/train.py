@@ -23,7 +23,6 @@ def train(
     """Build a model from your own pictures, or the prebuilt one from its sets. An interrupted run resumes."""
     import json
 
-    from mien.options import parse, several
     from mien.training.settings import Plan
 
     plan = Plan(seed, effort, *[teacher] * 2 if teacher else [])
@@ -37,8 +36,7 @@ def train(
         raise BadOption("--labels and --settings describe your own pictures. Name their folder with --images.")
     else:
         from mien.training.data import Data
-        from mien.training.prebuilt import STAGES
-        from mien.training.rebuild import rebuild
+        from mien.training.prebuilt import train_prebuilt
 
-        asked = parse({"stages": stages}, {"stages": several(*STAGES)}).get("stages", ())
-        print(rebuild(output, Data(data), plan, asked))
+        asked = set((stages or "").lower().replace(",", " ").split())
+        print(train_prebuilt(output, Data(data), plan, asked))

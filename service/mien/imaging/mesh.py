@@ -12,18 +12,26 @@ _FRACTION_BITS = 4
 _FEATHER = 0.02  # of the mesh's size
 
 
-def warp_mesh(texture: Array, source: Array, target: Array, triangles: Array, size: tuple[int, int]) -> Array:
-    """The texture with its (n, 2) `source` points moved to `target`, in a picture of a width and height."""
+def warp_mesh(
+    texture: Array, source: Array, target: Array, triangles: Array, size: tuple[int, int], depths: Array | None = None
+) -> Array:
+    """The texture with its (n, 2) `source` points moved to `target`, in a picture of a width and height.
+
+    Where the mesh folds, triangles that face away are painted first; or, given the points' `depths`, the far ones.
+    """
     back = (np.linalg.pinv(np.dstack([target[triangles], np.ones(triangles.shape)])) @ source[triangles]).astype("f")
     owners = np.zeros(size[::-1], np.int32)
-    # Where the mesh folds, the triangles that face away are painted first.
-    order, corners = np.argsort(np.linalg.det(back[:, :2]) > 0, stable=True).tolist(), _fixed_point(target[triangles])
+    nearness = np.linalg.det(back[:, :2]) > 0 if depths is None else depths[triangles].mean(1)
+    order, corners = np.argsort(nearness, stable=True).tolist(), _fixed_point(target[triangles])
     for index in order:  # the rims first, so that pixels just outside the mesh have a near triangle too
         cv2.polylines(owners, [corners[index]], True, (index,), 3, shift=_FRACTION_BITS)
     for index in order:
         cv2.fillConvexPoly(owners, corners[index], (index,), shift=_FRACTION_BITS)
     rows, columns = np.arange(size[1], dtype=np.float32)[:, None], np.arange(size[0], dtype=np.float32)
     x, y = (columns * a[owners] + rows * b[owners] + c[owners] for a, b, c in back.T)
+    if depths is not None:  # a turn in 3D leaves slivers, and a pixel on the rim of one would be read from far outside
+        lows, highs = source[triangles].min(1).T.astype("f"), source[triangles].max(1).T.astype("f")
+        x, y = (place.clip(low[owners], high[owners]) for place, low, high in zip((x, y), lows, highs, strict=True))
     return cv2.remap(texture, x, y, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
 
 

@@ -1,7 +1,6 @@
 """Builds the appearance model, by PCA (thesis chapter 4) or by NMF (5.2)."""
 
 import warnings
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.spatial import Delaunay
@@ -12,31 +11,9 @@ from sklearn.utils.extmath import randomized_svd
 from mien.aam.shape import align_all, procrustes_mean
 from mien.geometry import Array
 from mien.kernels.appearance import Appearance, normalise, pack, warp
-from mien.options import choice, number, parse
+from mien.training.settings import APPEARANCE, AppearanceSettings
 
 _NMF_ROUNDS = 60
-
-
-@dataclass(frozen=True)
-class AppearanceSettings:
-    """The fit compares grey textures. The one that is drawn follows the same coefficients, in `colour`."""
-
-    method: str = "pca"
-    texture_width: int = 54
-    shape_modes: int = 24
-    texture_modes: int = 100
-    combined_modes: int = 50
-    colour: str = "rgb"
-    colour_width: int = 128
-
-    def __post_init__(self) -> None:
-        width, modes = number(16, 128, whole=True), number(1, 500, whole=True)
-        parsers = {"method": choice("pca", "nmf"), "colour": choice("rgb", "grey")}
-        parsers |= {name: width if name.endswith("width") else modes for name in vars(self) if name not in parsers}
-        vars(self).update(parse(vars(self), parsers))
-
-
-DEFAULTS = AppearanceSettings()
 
 
 def triangulate(mean_shape: Array, width: int) -> tuple[Array, Array, Array]:
@@ -59,16 +36,15 @@ def principal_components(centred: Array, count: int) -> tuple[Array, Array]:
 
 
 def textures_of(patches: Array, shapes: Array, corners: Array, barycentric: Array) -> Array:
-    textures = np.stack(
-        [warp(pack(patch), shape, corners, barycentric) for patch, shape in zip(patches, shapes, strict=True)]
-    )
+    pairs = zip(patches, shapes, strict=True)
+    textures = np.stack([warp(pack(patch), shape, corners, barycentric) for patch, shape in pairs])
     for texture in textures:
         normalise(texture)
     return textures
 
 
 def train_appearance(
-    patches: Array, shapes: Array, settings: AppearanceSettings = DEFAULTS
+    patches: Array, shapes: Array, settings: AppearanceSettings = APPEARANCE
 ) -> tuple[Appearance, Array]:
     """The model of square grey patches and the flat shapes in them, and its triangles."""
     points = shapes.reshape(len(shapes), -1, 2)

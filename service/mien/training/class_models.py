@@ -9,11 +9,12 @@ import numpy as np
 from mien.classifiers.class_models import ClassModels
 from mien.errors import BadData
 from mien.geometry import Array
-from mien.training.appearance import DEFAULTS, AppearanceSettings, train_appearance
+from mien.training.appearance import train_appearance
+from mien.training.settings import APPEARANCE, AppearanceSettings
 
 
 def train_class_models(
-    patches: Array, shapes: Array, labels: Sequence[str], settings: AppearanceSettings = DEFAULTS
+    patches: Array, shapes: Array, labels: Sequence[str], settings: AppearanceSettings = APPEARANCE
 ) -> ClassModels:
     """From grey patches, the flat shapes in them, and each one's label."""
     counts = Counter(map(str, labels))

@@ -1,21 +1,26 @@
 """Trains the SVMs on faces as the product itself fits them."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
-from mien.classifiers.labels import AGE_EDGES, EXPRESSIONS, GENDERS
-from mien.geometry import Array
+from mien.aam.start import StartShape
+from mien.bundle import Bundle
+from mien.classifiers.labels import AGE_EDGES, EXPRESSIONS, GENDERS, PITCH_EDGES, YAW_EDGES
+from mien.geometry import Array, frame_degrees
+from mien.kernels.appearance import polar, to_tangent_space
 from mien.kernels.svm import Svm, decide
-from mien.training.data import Sample
-from mien.training.examples import Examples
-from mien.training.pose import PoseTrainer
+from mien.training.data import Data, Sample
+from mien.training.examples import Examples, collect_examples
+from mien.training.reposing import Reposer
 from mien.training.svm import Recipe, band_sigmoids, calibrate, train_classifier, train_regressor
 
 # The same machines without the descriptor are kept under this prefix, for `mien evaluate` to compare.
 THESIS = "thesis-"
 # Those that read the descriptor alone are kept under this one, for models with landmarks of their own.
 PORTABLE = "portable-"
-
 
 LISTED = {
     "pose": {"name": "pose"},
@@ -26,12 +31,16 @@ LISTED = {
 
 DESCRIPTOR_LENGTH = 128
 _SMILE = EXPRESSIONS.index("smile")
+_POSE_RECIPE = Recipe([(2, 0.3), (136, 0.6)], cost=15, vectors=160)
+_GUESS_NOISE = 1.5
+# The share of a made-up turn, in yaw and pitch, that the network notices when hair and neck stay as they were.
+_NOTICED = np.array([0.6, 0.25])
 
 
-def train_classifiers(
-    rng: Generator, train: Examples, held_out: Examples, pose: PoseTrainer
-) -> dict[str, dict[str, Array]]:
-    """The bundle's files by name."""
+def train_classifiers(rng: Generator, data: Data, bundle: Bundle) -> dict[str, Any]:
+    """The bundle's parts by name."""
+    train, held_out = collect_examples(data, "train", bundle), collect_examples(data, "validation", bundle)
+    pose = PoseTrainer(bundle, Reposer(data.heads()))
     machines = {"pose": pose.train(rng, train)}
     polar = train.shapes[0].size
     modes = train.features.shape[1] - polar - DESCRIPTOR_LENGTH
@@ -44,9 +53,8 @@ def train_classifiers(
         gender = train_classifier(rng, recipe, *train.labelled(_gender))
         machines[prefix + "gender"] = calibrate(gender, *held_out.labelled(_gender))
         ages, years = train.labelled(lambda sample: sample.years)
-        machines[prefix + "age"] = train_regressor(
-            rng, recipe._replace(cost=10 * recipe.cost), ages, years[:, None], margin=2
-        )
+        costly = recipe._replace(cost=10 * recipe.cost)
+        machines[prefix + "age"] = train_regressor(rng, costly, ages, years[:, None], margin=2)
         first = train_classifier(rng, recipe, *train.labelled(_expression))
         expression = train_classifier(rng, recipe, *_with_unsmiling(train, first))
         machines[prefix + "expression"] = calibrate(expression, *held_out.labelled(_expression))
@@ -54,7 +62,7 @@ def train_classifiers(
     ages, years = held_out.labelled(lambda sample: sample.years)
     bands = {"age": band_sigmoids(decide(machines["age"], ages)[:, 0], years, AGE_EDGES)}
     bands |= pose.sigmoids(machines["pose"], held_out)
-    return {name: machine._asdict() for name, machine in machines.items()} | {"bands": bands}
+    return machines | {"bands": bands}
 
 
 def _gender(sample: Sample) -> int | None:
@@ -74,3 +82,51 @@ def _with_unsmiling(examples: Examples, svm: Svm) -> tuple[Array, Array]:
     decisions = decide(svm, unsmiling)
     decisions[:, _SMILE] = -np.inf
     return np.concatenate([features, unsmiling]), np.concatenate([classes, decisions.argmax(1)])
+
+
+class PoseTrainer:
+    """The pose SVM reads the start network's angles and the polar landmarks, so it can run on every frame."""
+
+    def __init__(self, bundle: Bundle, reposer: Reposer) -> None:
+        self._mean_shape = bundle.arrays("appearance")["mean_shape"]
+        self._align = StartShape(bundle).align
+        self._reposer = reposer
+
+    def train(self, rng: Generator, examples: Examples) -> Svm:
+        """Each face also comes turned a little and with its mouth open, or a talker would seem to nod."""
+        shapes, guesses, angles = _with_angles(
+            examples, lambda face: "roll" in face or abs(face.get("pitch", 90)) <= 30
+        )
+        turns = rng.normal(0, (6, 6, 0), angles.shape)
+        moved = [
+            self._reposer.move_shape(shape, yaw, pitch, rng.uniform(0, 1) ** 3, rng.uniform(0, 0.7))[0]
+            for shape, (yaw, pitch, _) in zip(shapes, turns, strict=True)
+        ]
+        # The network knows these faces, so its guesses are made as poor as they are on new ones.
+        guesses = np.concatenate([guesses, guesses + _NOTICED * turns[:, :2]])
+        guesses += rng.normal(0, _GUESS_NOISE, guesses.shape)
+        shapes, angles = np.concatenate([shapes, moved]), np.concatenate([angles, angles + turns])
+        angles[:, 2] -= frame_degrees(self._align(shapes))
+        return train_regressor(rng, _POSE_RECIPE, self._features(guesses, shapes), angles, margin=1)
+
+    def sigmoids(self, svm: Svm, held_out: Examples) -> dict[str, Array]:
+        """From measured angles alone. Those of `pointing04` are only where people were told to look."""
+        shapes, guesses, angles = _with_angles(held_out, lambda face: "roll" in face)
+        yaws, pitches, _ = decide(svm, self._features(guesses, shapes)).T
+        return {
+            "yaw": band_sigmoids(yaws, angles[:, 0], YAW_EDGES),
+            "pitch": band_sigmoids(pitches, angles[:, 1], PITCH_EDGES),
+        }
+
+    def _features(self, guesses: Array, shapes: Array) -> Array:
+        features = np.empty((len(shapes), len(self._mean_shape)), np.float32)
+        for shape, row in zip(shapes, features, strict=True):
+            polar(to_tangent_space(shape.ravel(), self._mean_shape), self._mean_shape, row)
+        return np.hstack([guesses, features], dtype=np.float32)
+
+
+def _with_angles(examples: Examples, wanted: Callable[[dict], bool]) -> tuple[Array, Array, Array]:
+    """Shapes, the start network's guesses, and yaw, pitch and roll. `pointing04` counts as level."""
+    faces = {row: sample.face for row, sample in enumerate(examples.samples) if wanted(sample.face)}
+    angles = [[face.get(name, 0) for name in ("yaw", "pitch", "roll")] for face in faces.values()]
+    return examples.shapes[list(faces)], examples.turns[list(faces)], np.array(angles, float)

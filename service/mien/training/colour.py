@@ -13,7 +13,8 @@ from mien.imaging.pyramid import Pyramid
 from mien.kernels.appearance import Appearance, encode, pack, warp
 from mien.kernels.fit import PATCH
 from mien.kernels.frames import into_patch
-from mien.training.appearance import DEFAULTS, AppearanceSettings, triangulate
+from mien.training.appearance import triangulate
+from mien.training.settings import APPEARANCE, AppearanceSettings
 
 # The share of a crop that the face spans, as in the fit; and the crop that holds the finest texture's detail.
 _SPAN, _FINE_PATCH = 0.7, 192
@@ -21,18 +22,20 @@ _SHRINKAGE = 1.0  # in faces, so that a few suffice
 
 
 def train_colour(
-    model: Appearance, faces: Iterable[tuple[Array, Array]], settings: AppearanceSettings = DEFAULTS
+    model: Appearance, faces: Iterable[tuple[Array, Array]], settings: AppearanceSettings = APPEARANCE
 ) -> Colour:
     """From RGB pictures, each with its (landmarks, 2) shape. They are read one at a time."""
     mean_shape = model.mean_shape.reshape(-1, 2)
     align = Aligner(mean_shape * _SPAN / np.ptp(mean_shape, axis=0).max())
     _, corners, barycentric = triangulate(mean_shape, settings.colour_width)
-    inputs, channels = len(model.deviations) + 1, 3 if settings.colour == "rgb" else 1
+    inputs = len(model.deviations) + 1
+    channels = 3 if settings.colour == "rgb" else 1
     gram = np.diag([0] + [_SHRINKAGE] * (inputs - 1))
     products = np.zeros((inputs, len(corners) * channels), np.float32)
     for rgb, shape in faces:
         shape = np.ascontiguousarray(shape, np.float32)
-        grey, affine = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), align(shape)
+        grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+        affine = align(shape)
         coefficients, _ = encode(model, *_cut(grey, affine, shape, PATCH))
         planes = cv2.split(rgb) if channels == 3 else [grey]
         texture = np.stack(

@@ -10,13 +10,14 @@ from numpy.random import Generator
 from mien.aam.fitter import Fitter, evidence
 from mien.aam.start import Starts
 from mien.analysis.finder import Finder
+from mien.bundle import Bundle
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.svm import Svm
 from mien.landmarks import landmark_error
-from mien.training.augmentation import log_uniform, pick
+from mien.training.augmentation import Augmenter, pick
 from mien.training.data import Data, Sample
-from mien.training.located import locate
+from mien.training.examples import locate
 from mien.training.portraits import Portrait, load_portraits
 from mien.training.progress import progress
 from mien.training.svm import linear_probability
@@ -24,8 +25,6 @@ from mien.training.views import augmented, start_near
 
 # In percent of the eye distance.
 GOOD_FIT = 8
-
-Scene = Sample | Portrait
 
 
 class Attempt(NamedTuple):
@@ -35,21 +34,24 @@ class Attempt(NamedTuple):
 
 
 def random_box(rng: Generator, picture: Pyramid) -> Array:
-    side = min(picture.width, picture.height) * log_uniform(rng, 0.15, 0.9)
+    side = min(picture.width, picture.height) * Augmenter(rng).log_uniform(0.15, 0.9)
     return np.array([*(rng.random(2) * (picture.width - side, picture.height - side)), side, side], np.float32)
 
 
-def train_confidence(rng: Generator, data: Data, finder: Finder, fitter: Fitter) -> Svm:
+def train_confidence(rng: Generator, data: Data, bundle: Bundle) -> Svm:
+    finder = Finder(bundle)
     # The 68 points cannot sit on a face of which half is hidden.
     profiles = [sample for sample in data.load("train", "london") if "profile" in sample.face["view"]]
     attempts = chain(
         try_starts(rng, finder, load_portraits(data, "validation"), data.load("train", "empty")),
         (Attempt(sample.picture, starts) for sample, starts in locate(finder, profiles[::2])),
     )
-    return linear_probability(*judge(fitter, attempts, landmark_error))
+    return linear_probability(*judge(Fitter(bundle), attempts, landmark_error))
 
 
-def try_starts(rng: Generator, finder: Finder, portraits: list[Portrait], scenes: Sequence[Scene]) -> Iterator[Attempt]:
+def try_starts(
+    rng: Generator, finder: Finder, portraits: list[Portrait], scenes: Sequence[Sample | Portrait]
+) -> Iterator[Attempt]:
     """On faces that are new to the fit, more and more augmented; and on scenes that hold none."""
     for strength in progress([0, 0, 0.5, 0.5, 1, 1, 2, 3], "Weighing fits"):
         for portrait in portraits:

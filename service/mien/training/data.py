@@ -1,4 +1,4 @@
-"""The labelled sets: zip files of pictures with a `labels.jsonl`."""
+"""The labelled sets: zip files of pictures with a `labels.jsonl`. A manifest repeats whose they are."""
 
 import json
 import zipfile
@@ -14,10 +14,27 @@ from mien.errors import BadData
 from mien.geometry import Array
 from mien.imaging.decode import load_picture
 from mien.imaging.pyramid import Pyramid
+from mien.training.settings import Plan
 
 Split = Literal["train", "validation", "test"]
 
 _VALIDATION_PERCENT = 8
+# Each source's credit, and its terms.
+_CREDITS = {
+    "300w": ("AFW, HELEN and LFPW as annotated by iBUG (Sagonas et al.)", "Research only"),
+    "wflw": ("WFLW (Wu et al.)", "Research only"),
+    "wider": ("WIDER FACE (Yang et al.)", "CC BY-NC-ND"),
+    "empty": ("SUN database (Xiao et al.)", "Research only"),
+    "fairface": ("FairFace (Kärkkäinen and Joo)", "CC BY 4.0"),
+    "ferplus": ("FER2013 (Goodfellow et al.), FER+ labels (Barsoum et al.)", "Images: no licence stated. Labels: MIT"),
+    "genki": ("MPLab GENKI-4K (UC San Diego)", "Use with acknowledgement"),
+    "pointing04": ("Pointing'04 (Gourier, Hall and Crowley)", "Any purpose, with citation"),
+    "london": ("Face Research Lab London Set (DeBruine and Jones)", "CC BY 4.0"),
+    "orl": ("AT&T Laboratories Cambridge", "Use with credit"),
+    "heads3d": ("ICT-FaceKit (USC Institute for Creative Technologies)", "MIT"),
+    Plan.shape_teacher: ("DINOv2 (Oquab et al., Meta)", "Apache 2.0"),
+    Plan.trait_teacher: ("SigLIP (Zhai et al., Google)", "Apache 2.0"),
+}
 
 
 @dataclass
@@ -34,9 +51,7 @@ class Sample:
 
     def mirrored(self) -> "Sample":
         """The mirror image, with the labels that are not places."""
-        labels = {
-            name: value for name, value in self.face.items() if name not in ("box", "landmarks", "points", "view")
-        }
+        labels = {name: self.face[name] for name in self.face.keys() - {"box", "landmarks", "points", "view"}}
         turned = {name: -labels[name] for name in ("yaw", "roll") if name in labels}
         return Sample(self.name, self.encoded, [labels | turned], not self.flipped)
 
@@ -103,3 +118,10 @@ def _split_of(row: dict[str, Any]) -> Split:
         return "test"
     key = next((face["person"] for face in row["faces"] if "person" in face), row["file"])
     return "validation" if zlib.crc32(key.encode()) % 100 < _VALIDATION_PERCENT else "train"
+
+
+def credit(source: str, plan: Plan) -> dict[str, str]:
+    """Of a set by its name, or of the pretrained network that a teacher starts from."""
+    name = {"shape teacher": plan.shape_teacher, "trait teacher": plan.trait_teacher}.get(source, source)
+    whose, terms = _CREDITS.get(name, (name, "Unknown"))
+    return {"credit": whose, "terms": terms}

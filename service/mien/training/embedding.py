@@ -1,43 +1,51 @@
-"""Learns the signature by which a stream tells people apart: a discriminant analysis of gradient histograms."""
+"""The embedding that tells people apart, by discriminant analysis of gradient histograms, and its threshold."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
+from mien.aam.fitter import Fitter
 from mien.aam.start import StartShape
 from mien.analysis.finder import Finder
+from mien.analysis.recogniser import signature
+from mien.bundle import Bundle
 from mien.geometry import Array
+from mien.imaging.decode import Source
 from mien.kernels.fit import Signing
 from mien.kernels.gradients import Ridge, orientation_maps, point_features, regress
+from mien.options import Options
 from mien.training.appearance import principal_components
-from mien.training.data import Data
-from mien.training.located import locate
-from mien.training.portraits import Portrait, repose
+from mien.training.data import Data, Split
+from mien.training.examples import locate
+from mien.training.portraits import Portrait
+from mien.training.progress import progress
+from mien.training.reposing import repose
+from mien.training.settings import EMBEDDING, IDENTITY
 from mien.training.views import make_views
 
-_COMPONENTS, _LENGTH = 500, 96
-_REAL_SHARE, _SHRINKAGE = 0.55, 0.05
 
-
-def train_embedding(rng: Generator, data: Data, finder: Finder, ridge: Ridge, portraits: list[Portrait]) -> Signing:
+def train_embedding(rng: Generator, data: Data, bundle: Bundle, portraits: list[Portrait]) -> Signing:
     """Many people seen in made-up poses show who differs how; a few in real ones show what really changes."""
-    histograms = partial(view_histograms, rng, finder.start, ridge)
+    histograms = partial(view_histograms, rng, bundle)
     made_up = histograms(portraits * 2 + repose(rng, data, portraits, 2)).reshape(4, len(portraits), -1)
     people = defaultdict(list)
-    for sample, starts in locate(
-        finder, [s for s in data.load("train", "london", "orl", "pointing04") if _in_view(s.face)]
-    ):
-        people[sample.name.split("/")[0], sample.face["person"]].append(Portrait(sample.picture, starts.shapes[0]))
+    samples = [sample for sample in data.load("train", "london", "orl", "pointing04") if _in_view(sample.face)]
+    for sample, starts in locate(Finder(bundle), samples):
+        people[sample.set, sample.face["person"]].append(Portrait(sample.picture, starts.shapes[0]))
     seen = histograms([face for faces in people.values() for face in faces * 3])
     real = np.split(seen, np.cumsum([3 * len(faces) for faces in people.values()])[:-1])
     return discriminate(made_up, real)
 
 
-def view_histograms(rng: Generator, start: StartShape, ridge: Ridge, faces: list[Portrait]) -> Array:
+def view_histograms(rng: Generator, bundle: Bundle, faces: list[Portrait]) -> Array:
+    ridge = Ridge(**bundle.arrays("ridge"))
+    views = make_views(rng, StartShape(bundle), faces, 0.5, "Views of people")
     rows = []
-    for patch, shape, _ in zip(*make_views(rng, start, faces, 0.5, "Views of people"), strict=True):
+    for patch, shape in zip(views.patches, views.starts, strict=True):
         maps = orientation_maps(patch)
         regress(ridge, maps, shape)
         rows.append(point_features(maps, shape, ridge.points, ridge.spacings[0]))
@@ -48,14 +56,16 @@ def discriminate(made_up: Array, real: list[Array]) -> Signing:
     """From (views, faces, features) histograms of single pictures, and those of each person's several pictures."""
     everything = made_up.reshape(-1, made_up.shape[-1])
     mean = everything.mean(0)
-    basis, _ = principal_components(everything - mean, _COMPONENTS)
+    basis, _ = principal_components(everything - mean, EMBEDDING.components)
     made_up_changes = (made_up - made_up.mean(0)).reshape(everything.shape) @ basis.T
     real_changes = np.concatenate([views - views.mean(0) for views in real]) @ basis.T
-    within = (1 - _REAL_SHARE) * np.cov(made_up_changes.T) + _REAL_SHARE * np.cov(real_changes.T)
-    within += _SHRINKAGE * np.trace(within) / len(within) * np.eye(len(within))
+    share = EMBEDDING.real_share
+    within = (1 - share) * np.cov(made_up_changes.T) + share * np.cov(real_changes.T)
+    within += EMBEDDING.shrinkage * np.trace(within) / len(within) * np.eye(len(within))
     values, vectors = np.linalg.eigh(within)
     whitening = (vectors / np.sqrt(values)).T @ basis
-    telling, spread = principal_components((made_up.mean(0) - mean) @ whitening.T, min(_LENGTH, made_up.shape[1] - 1))
+    people = (made_up.mean(0) - mean) @ whitening.T
+    telling, spread = principal_components(people, min(EMBEDDING.length, len(people) - 1))
     # Evening out the spread keeps a few traits, such as a beard, from deciding alone.
     weights = (telling / np.sqrt(spread)[:, None] @ whitening).astype(np.float32)
     weights = (weights * (127 / np.abs(weights).max())).round()
@@ -64,3 +74,39 @@ def discriminate(made_up: Array, real: list[Array]) -> Signing:
 
 def _in_view(face: dict) -> bool:
     return "profile" not in face.get("view", "") and abs(face.get("yaw", 0)) <= 45 and abs(face.get("pitch", 0)) <= 30
+
+
+class Shot(NamedTuple):
+    image: Source
+    person: str
+    cropped: bool
+
+
+def train_identity(data: Data, bundle: Bundle) -> dict[str, Array]:
+    def shots(split: Split, name: str) -> list[Shot]:
+        fronts = [sample for sample in data.load(split, name) if sample.face.get("view", "front") == "front"]
+        return [Shot(sample.encoded, sample.face.get("person", sample.name), sample.is_crop) for sample in fronts]
+
+    sets = ((shots("validation", name), shots("train", name)) for name in ("300w", "fairface", "london", "orl"))
+    return stranger_limit(bundle, sets)
+
+
+def stranger_limit(bundle: Bundle, sets: Iterable[tuple[list[Shot], list[Shot]]]) -> dict[str, Array]:
+    """The likeness that few strangers reach in the hardest set. Each set's first faces are new to the embedding."""
+    finder, fitter = Finder(bundle), Fitter(bundle)
+
+    def embedded(shots: list[Shot]) -> tuple[Array, Array]:
+        found = [
+            (vector, person)
+            for image, person, cropped in progress(shots[: IDENTITY.most_faces], "Embedding")
+            if (vector := signature(finder, fitter, image, Options(cropped=cropped))) is not None
+        ]
+        return np.array([vector for vector, _ in found]), np.array([person for _, person in found])
+
+    limits = []
+    for sides in sets:
+        (new, new_people), (known, known_people) = map(embedded, sides)
+        if len(new) and len(known):
+            strangers = (new @ known.T)[new_people[:, None] != known_people]
+            limits.append(np.percentile(strangers, 100 - IDENTITY.strangers_percent))
+    return {"threshold": np.array([max(limits, default=1)], np.float32)}

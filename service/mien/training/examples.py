@@ -1,17 +1,19 @@
 """Labelled faces as the product itself fits and describes them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from mien.aam.fitter import Fitter
+from mien.aam.start import Starts
 from mien.analysis.finder import Finder
 from mien.bundle import Bundle
 from mien.classifiers.descriptor import Descriptor
 from mien.geometry import Array
+from mien.options import Options
 from mien.training.data import Data, Sample, Split
-from mien.training.located import locate
+from mien.training.progress import progress
 
 SETS = "fairface", "ferplus", "genki", "london", "pointing04"
 
@@ -41,3 +43,11 @@ def collect_examples(data: Data, split: Split, bundle: Bundle) -> Examples:
         shapes.append(fits.shapes)
         turns.append(starts.turns)
     return Examples(found, *map(np.concatenate, (rows, shapes, turns)))
+
+
+def locate(finder: Finder, samples: list[Sample]) -> Iterator[tuple[Sample, Starts]]:
+    """Each sample with its largest face. One in which none is found is left out."""
+    for sample in progress(samples, "Finding faces"):
+        starts = finder.find(sample.picture, Options(cropped=sample.is_crop)).first(1)
+        if len(starts.shapes):
+            yield sample, starts

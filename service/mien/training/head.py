@@ -13,12 +13,11 @@ from mien.kernels.head import PITCH, POSE, SCALE, YAW, Head, lift, rotation
 from mien.landmarks import JAW
 from mien.training.appearance import principal_components, textures_of, triangulate
 from mien.training.portraits import Portrait, make_template
+from mien.training.settings import HEAD
 
-_TEXTURE_WIDTH, _SHAPE_MODES, _TEXTURE_MODES, _COMBINED_MODES = 32, 20, 60, 52
-# Neighbouring landmarks err together, so this is more than the error of one.
-_NOISE = 0.08
 # An expression of `heads3d` is at its strongest at 1.
-_TYPICAL_EXPRESSION, _SCAN_MODES = 0.3, 40
+_TYPICAL_EXPRESSION = 0.3
+_SCAN_MODES = 40
 _FRONTAL_SHARE = 0.6
 
 
@@ -32,7 +31,7 @@ def train_head(portraits: Sequence[Portrait], shapes: Array, slides: Sequence[in
     shapes = _aligned(shapes).reshape(len(shapes), -1)
     mean_shape = shapes.mean(0)
     front = mean_shape.reshape(-1, 3)[:, :2]
-    _, corners, barycentric = triangulate(front, _TEXTURE_WIDTH)
+    _, corners, barycentric = triangulate(front, HEAD.texture_width)
     triangles, owners = np.unique(corners, axis=0, return_inverse=True)
     affines = head_frames(Aligner(make_template(list(portraits)))(np.stack([shape for _, shape in portraits])))
     patches = np.stack([picture.crop(affine, SIDE) for (picture, _), affine in zip(portraits, affines, strict=True)])
@@ -43,7 +42,7 @@ def train_head(portraits: Sequence[Portrait], shapes: Array, slides: Sequence[in
         mean_shape=mean_shape,
         shape_basis=shape_basis,
         slides=np.array(slides, np.int32),
-        noise=np.array([_NOISE]),
+        noise=np.array([HEAD.noise]),
         mean_texture=textures.mean(0),
         texture_basis=texture_basis,
         texture_only=texture_only,
@@ -66,8 +65,9 @@ def shapes_from_scans(portraits: Sequence[Portrait], heads: dict[str, Array]) ->
     )
     _, sizes, directions = np.linalg.svd((offsets * to_model).reshape(len(offsets), -1), full_matrices=False)
     mean, basis = (neutral * to_model).ravel().astype(np.float32), (sizes * directions.T).T[:_SCAN_MODES]
-    landmarks, basis = np.stack([shape for _, shape in portraits]), np.ascontiguousarray(basis, np.float32)
-    parameters, points = lift(mean, basis, np.array(JAW, np.int32), np.array([_NOISE], np.float32), landmarks)
+    landmarks = np.stack([shape for _, shape in portraits])
+    basis = np.ascontiguousarray(basis, np.float32)
+    parameters, points = lift(mean, basis, np.array(JAW, np.int32), np.array([HEAD.noise], np.float32), landmarks)
 
     shapes = (mean + parameters[:, POSE:] @ basis).reshape(points.shape)
     unexplained = (landmarks - points[..., :2]) / parameters[:, SCALE, None, None]
@@ -117,11 +117,11 @@ def _aligned(shapes: Array) -> Array:
 def _combined(shapes: Array, textures: Array) -> tuple[Array, Array, Array, Array]:
     """The three bases of `Head` and the last one's deviations, from centred rows (equations 2 to 4)."""
     most = len(shapes) - 1  # few rows allow fewer modes
-    shape_modes, _ = principal_components(shapes, min(_SHAPE_MODES, most, shapes.shape[1]))
-    texture_modes, _ = principal_components(textures, min(_TEXTURE_MODES, most))
+    shape_modes, _ = principal_components(shapes, min(HEAD.shape_modes, most, shapes.shape[1]))
+    texture_modes, _ = principal_components(textures, min(HEAD.texture_modes, most))
     shapes, textures = shapes @ shape_modes.T, textures @ texture_modes.T
     weight = (np.linalg.norm(textures) + 1e-6) / (np.linalg.norm(shapes) + 1e-6)
-    modes, deviations = principal_components(np.hstack([weight * shapes, textures]), min(_COMBINED_MODES, most))
+    modes, deviations = principal_components(np.hstack([weight * shapes, textures]), min(HEAD.combined_modes, most))
     shape_part, texture_part = np.hsplit(deviations[:, None] * modes, [len(shape_modes)])
     # Any rotation of standard normal coefficients describes the same faces. This one gathers the change of shape.
     mixing = np.linalg.svd(shape_part)[0].T

@@ -1,138 +1,156 @@
-"""Builds a whole bundle, one stage after another. The manifest records which are done, so a run can be resumed."""
+"""The prebuilt model's recipe, from the labelled sets."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Collection, Sequence
 from functools import cached_property
 from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
 from numpy.random import Generator
 
-from mien.aam.fitter import Fitter
 from mien.aam.start import StartShape
-from mien.analysis.finder import Finder
 from mien.bundle import Bundle
-from mien.detection.detector import Detector
+from mien.errors import BadOption
 from mien.imaging.decode import load_rgb
 from mien.kernels.appearance import Appearance
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
 from mien.landmarks import JAW
-from mien.training.appearance import DEFAULTS, AppearanceSettings, train_appearance
+from mien.training import settings
 from mien.training.cascade import train_cascades
 from mien.training.classifiers import LISTED, train_classifiers
 from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
-from mien.training.credits import credit
-from mien.training.data import Data
-from mien.training.embedding import train_embedding
-from mien.training.examples import SETS, collect_examples
+from mien.training.data import Data, credit
+from mien.training.embedding import train_embedding, train_identity
+from mien.training.examples import SETS
 from mien.training.head import shapes_from_scans, train_head
-from mien.training.identity import train_identity
-from mien.training.portraits import Portrait, load_portraits, repose
-from mien.training.pose import PoseTrainer
-from mien.training.predictor import train_predictor
+from mien.training.portraits import Portrait, load_portraits
 from mien.training.presence import train_presence
-from mien.training.progress import console
-from mien.training.reposing import Reposer
+from mien.training.reposing import repose
 from mien.training.ridge import train_ridge
-from mien.training.search import plan_search
-from mien.training.settings import STEPS, Plan
+from mien.training.runner import Parts, Runner
+from mien.training.search import appearance_parts, train_predictor
 from mien.training.views import make_views
 
 if TYPE_CHECKING:
     from mien.training.networks.distillation import Distillation
 
 
-@dataclass
-class Training:
-    """One method per stage. Those for the networks import torch when they run, so that the others work without it."""
+class Origin(NamedTuple):
+    """What a stage learns from, for the manifest."""
 
-    data: Data
-    bundle: Bundle
-    checkpoints: Path
-    plan: Plan
-    settings: AppearanceSettings = DEFAULTS
+    sets: Sequence[str]
+    settings: SimpleNamespace = SimpleNamespace()
 
-    def run(self, names: Sequence[str]) -> None:
-        for number, (name, stage) in enumerate(STAGES.items()):
-            if name in names:
-                console.rule(name)
-                stage.train(self, np.random.default_rng([self.plan.seed, number]))
-                steps = {"steps": self.plan.steps(name)} if name in STEPS else {}
-                data = {source: credit(source, self.plan) for source in stage.sets}
-                self.bundle.manifest["parts"][name] = {"seed": self.plan.seed, **steps, "data": data}
-                self.bundle.manifest.pop("accuracy", None)
-                self.bundle.save_manifest()
 
-    def detector(self, rng: Generator) -> None:
-        self._networks.detector()
+_LANDMARKED = "300w", "wflw", "heads3d"
+# Every network learns from the shape teacher's pseudo-labels, or from faces aligned by them.
+_TAUGHT = *_LANDMARKED, "wider", "empty", *SETS, "shape teacher"
 
-    def start(self, rng: Generator) -> None:
-        self._networks.start()
+STAGES = {
+    "detector": Origin(_TAUGHT, settings.DETECTOR),
+    "start": Origin(_TAUGHT, settings.START),
+    "presence": Origin(("wider", "empty"), settings.PRESENCE),
+    "ridge": Origin(_LANDMARKED, settings.RIDGE),
+    "appearance": Origin(_LANDMARKED, SimpleNamespace(**vars(settings.APPEARANCE), search=vars(settings.SEARCH))),
+    "signing": Origin((*_LANDMARKED, "london", "orl", "pointing04"), settings.EMBEDDING),
+    "confidence": Origin(("300w", "wflw", "empty", "london")),
+    "descriptor": Origin((*_TAUGHT, "trait teacher"), settings.DESCRIPTOR),
+    "svms": Origin((*SETS, "heads3d")),
+    "colour": Origin(("300w",)),
+    "predictor": Origin(("300w", "wflw")),
+    "identity": Origin(("300w", "fairface", "london", "orl"), settings.IDENTITY),
+    "cascade": Origin(("300w", "wflw", "wider", "empty"), settings.CASCADE),
+    "head": Origin(_LANDMARKED, settings.HEAD),
+}
 
-    def presence(self, rng: Generator) -> None:
-        detector, scenes = Detector(self.bundle.network("detector")), self.data.load("validation", "wider", "empty")
-        self.bundle.save_arrays("presence", train_presence(detector, StartShape(self.bundle), scenes))
 
-    def ridge(self, rng: Generator) -> None:
+def train_prebuilt(output: Path, data: Data, plan: settings.Plan, asked: Collection[str]) -> str:
+    """Runs the stages asked for, or else those not yet done, and says what came of it."""
+    if unknown := set(asked).difference(STAGES):
+        raise BadOption(f"`stages` cannot hold {min(unknown)!r}. The stages are: {', '.join(STAGES)}.")
+    runner = Runner(output, plan)
+    # A model of a user's own pictures has settings, and none of its stages is this recipe's.
+    base = Bundle(output) if runner.existing and "settings" not in runner.existing.manifest else None
+    if base and not asked and base.manifest["parts"].keys() >= STAGES.keys():
+        return f"Trained nothing into {output}, since every stage is done."
+    runner.open(json.dumps(base and base.manifest), base)
+    recipe = Prebuilt(data, runner)
+    manifest = runner.bundle.manifest
+    names = [name for name in STAGES if (name in asked if asked else name not in manifest["parts"])]
+    trained = runner.run({name: getattr(recipe, name) for name in STAGES}, names, recipe.credit)
+    needed = base.manifest["parts"] if base else STAGES
+    if missing := [name for name in STAGES if name in needed and name not in manifest["parts"]]:
+        return f"Trained into {runner.bundle.folder}. It becomes {output} after the stages {','.join(missing)}."
+    runner.publish()
+    return f"Trained into {output}: {', '.join(trained)}."
+
+
+class Prebuilt:
+    """A method for each stage."""
+
+    def __init__(self, data: Data, runner: Runner) -> None:
+        self.data = data
+        self.runner = runner
+        self.bundle = runner.bundle
+
+    def credit(self, stage: str, parts: Parts) -> None:
+        plan, origin = self.runner.plan, STAGES[stage]
+        steps = {"steps": plan.steps(origin.settings)} if hasattr(origin.settings, "steps") else {}
+        data = {name: credit(name, plan) for name in origin.sets}
+        self.bundle.manifest["parts"][stage] = {"seed": plan.seed, **vars(origin.settings), **steps, "data": data}
+        self.bundle.manifest.pop("accuracy", None)
+
+    def detector(self, rng: Generator) -> Parts:
+        return self._networks.detector()
+
+    def start(self, rng: Generator) -> Parts:
+        return self._networks.start()
+
+    def presence(self, rng: Generator) -> Parts:
+        return {"presence": train_presence(self.bundle, self.data.load("validation", "wider", "empty"))}
+
+    def ridge(self, rng: Generator) -> Parts:
         faces = self._portraits * 8 + repose(rng, self.data, self._portraits, 3)
-        views = make_views(rng, StartShape(self.bundle), faces, 0.5, "Start shapes")
-        self.bundle.save_arrays("ridge", train_ridge(rng, views)._asdict())
+        return {"ridge": train_ridge(rng, make_views(rng, StartShape(self.bundle), faces, 0.5, "Start shapes"))}
 
-    def appearance(self, rng: Generator) -> None:
+    def appearance(self, rng: Generator) -> Parts:
         faces = self._portraits + repose(rng, self.data, self._portraits[::3], 1)
         views = make_views(rng, StartShape(self.bundle), faces, 0, "Textures")
-        model, triangles = train_appearance(views.patches, views.truths, self.settings)
-        self.bundle.save_arrays("appearance", model._asdict())
-        self.bundle.save_arrays("mesh", {"triangles": triangles})
-        self.bundle.save_arrays("search", plan_search(model, Ridge(**self.bundle.arrays("ridge")), views)._asdict())
+        return appearance_parts(views, Ridge(**self.bundle.arrays("ridge")), settings.APPEARANCE)
 
-    def signing(self, rng: Generator) -> None:
-        signing = train_embedding(
-            rng, self.data, Finder(self.bundle), Ridge(**self.bundle.arrays("ridge")), self._portraits
-        )
-        self.bundle.save_arrays("signing", signing._asdict())
+    def signing(self, rng: Generator) -> Parts:
+        return {"signing": train_embedding(rng, self.data, self.bundle, self._portraits)}
 
-    def confidence(self, rng: Generator) -> None:
-        self.bundle.save_arrays(
-            "confidence", train_confidence(rng, self.data, Finder(self.bundle), Fitter(self.bundle))._asdict()
-        )
+    def confidence(self, rng: Generator) -> Parts:
+        return {"confidence": train_confidence(rng, self.data, self.bundle)}
 
-    def descriptor(self, rng: Generator) -> None:
-        self._networks.descriptor()
+    def descriptor(self, rng: Generator) -> Parts:
+        return self._networks.descriptor()
 
-    def svms(self, rng: Generator) -> None:
-        train = collect_examples(self.data, "train", self.bundle)
-        held_out = collect_examples(self.data, "validation", self.bundle)
-        mean_shape = self.bundle.arrays("appearance")["mean_shape"]
-        pose = PoseTrainer(mean_shape, StartShape(self.bundle).align, Reposer(self.data.heads()))
-        for name, arrays in train_classifiers(rng, train, held_out, pose).items():
-            self.bundle.save_arrays(name, arrays)
+    def svms(self, rng: Generator) -> Parts:
+        parts = train_classifiers(rng, self.data, self.bundle)
         self.bundle.manifest["classifiers"] |= LISTED
+        return parts
 
-    def colour(self, rng: Generator) -> None:
+    def colour(self, rng: Generator) -> Parts:
         faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))
-        colour = train_colour(Appearance(**self.bundle.arrays("appearance")), faces, self.settings)
-        self.bundle.save_arrays("colour", colour._asdict())
+        return {"colour": train_colour(Appearance(**self.bundle.arrays("appearance")), faces)}
 
-    def predictor(self, rng: Generator) -> None:
+    def predictor(self, rng: Generator) -> Parts:
         views = make_views(rng, StartShape(self.bundle), self._portraits[::3], 0, "Residuals")
-        predictor = train_predictor(rng, Search(**self.bundle.arrays("search")), views.patches, views.truths)
-        self.bundle.save_arrays("predictor", predictor._asdict())
+        return {"predictor": train_predictor(rng, Search(**self.bundle.arrays("search")), views.patches, views.truths)}
 
-    def identity(self, rng: Generator) -> None:
-        self.bundle.save_arrays("identity", train_identity(self.data, Finder(self.bundle), Fitter(self.bundle)))
+    def identity(self, rng: Generator) -> Parts:
+        return {"identity": train_identity(self.data, self.bundle)}
 
-    def cascade(self, rng: Generator) -> None:
-        scenes = self.data.load("train", "wider", "empty")
-        for name, arrays in train_cascades(rng, self._portraits, scenes, self.plan.effort).items():
-            self.bundle.save_arrays(name, arrays)
+    def cascade(self, rng: Generator) -> Parts:
+        return train_cascades(rng, self._portraits, self.data.load("train", "wider", "empty"), self.runner.plan.effort)
 
-    def head(self, rng: Generator) -> None:
-        head = train_head(*shapes_from_scans(self._portraits, self.data.heads()), slides=JAW)
-        self.bundle.save_arrays("head", head._asdict())
+    def head(self, rng: Generator) -> Parts:
+        return {"head": train_head(*shapes_from_scans(self._portraits, self.data.heads()), slides=JAW)}
 
     @cached_property
     def _portraits(self) -> list[Portrait]:
@@ -140,33 +158,6 @@ class Training:
 
     @cached_property
     def _networks(self) -> "Distillation":
-        from mien.training.networks.distillation import Distillation
+        from mien.training.networks.distillation import Distillation  # the other stages work without torch
 
-        return Distillation(self.data, self.bundle, self.checkpoints, self.plan)
-
-
-class Stage(NamedTuple):
-    train: Callable[[Training, Generator], None]
-    sets: Sequence[str]
-
-
-_LANDMARKED = "300w", "wflw", "heads3d"
-# Every network learns from the shape teacher's labels, or from faces aligned by them.
-_TAUGHT = *_LANDMARKED, "wider", "empty", *SETS, "shape teacher"
-
-STAGES = {
-    "detector": Stage(Training.detector, _TAUGHT),
-    "start": Stage(Training.start, _TAUGHT),
-    "presence": Stage(Training.presence, ("wider", "empty")),
-    "ridge": Stage(Training.ridge, _LANDMARKED),
-    "appearance": Stage(Training.appearance, _LANDMARKED),
-    "signing": Stage(Training.signing, (*_LANDMARKED, "london", "orl", "pointing04")),
-    "confidence": Stage(Training.confidence, ("300w", "wflw", "empty", "london")),
-    "descriptor": Stage(Training.descriptor, (*_TAUGHT, "trait teacher")),
-    "svms": Stage(Training.svms, (*SETS, "heads3d")),
-    "colour": Stage(Training.colour, ("300w",)),
-    "predictor": Stage(Training.predictor, ("300w", "wflw")),
-    "identity": Stage(Training.identity, ("300w", "fairface", "london", "orl")),
-    "cascade": Stage(Training.cascade, ("300w", "wflw", "wider", "empty")),
-    "head": Stage(Training.head, _LANDMARKED),
-}
+        return Distillation(self.data, self.runner)

@@ -6,14 +6,31 @@ is warped to match, so picture and labels agree by construction.
 
 import cv2
 import numpy as np
+from joblib import Parallel, delayed
+from numpy.random import Generator
 from scipy.spatial import Delaunay
 from scipy.spatial.transform import Rotation
 
 from mien.geometry import Array
+from mien.imaging.mesh import warp_mesh
+from mien.imaging.pyramid import Pyramid
 from mien.kernels.head import turn
-from mien.landmarks import CHIN, JAW, LOWER_LIDS, NOSE_BRIDGE, UPPER_LIDS
+from mien.landmarks import (
+    CHIN,
+    JAW,
+    LOWER_INNER_LIP,
+    LOWER_LIDS,
+    NOSE_BRIDGE,
+    UPPER_INNER_LIP,
+    UPPER_LIDS,
+    eye_distance,
+)
+from mien.training.data import Data
+from mien.training.portraits import Portrait
+from mien.training.progress import progress
 
 _INNER_LIPS = slice(60, 68)
+_WIDEST_YAW, _WIDEST_TURN = 80, 55
 
 
 class Reposer:
@@ -49,11 +66,31 @@ class Reposer:
         border = np.array([[x * width, y * height] for x in (-1, 0.5, 2) for y in (-1, 0.5, 2) if (x, y) != (0.5, 0.5)])
         depths = np.concatenate([face_depths, np.full(len(_surround(shape)) + len(border), -20)])
         source, target = (np.vstack([points, _surround(points), border]) for points in (shape, moved))
-        warped = warp_mesh(grey, source, target, depths)
+        warped = warp_mesh(grey, source, target, Delaunay(source).simplices, (width, height), depths)
         if gape:
             inside = cv2.fillPoly(np.zeros(grey.shape, np.float32), [moved[_INNER_LIPS].round().astype(np.int32)], (1,))
             warped = (warped * (1 - 0.7 * cv2.blur(inside, (3, 3)))).astype(np.uint8)
         return warped, moved
+
+
+def repose(rng: Generator, data: Data, portraits: list[Portrait], copies: int) -> list[Portrait]:
+    """The same people, turned further, blinking or with the mouth open."""
+    reposer = Reposer(data.heads())
+    faces = progress(portraits * copies, "Turning heads")
+    return Parallel(-1, batch_size=32)(delayed(_reposed)(rng.spawn(1)[0], reposer, face) for face in faces)
+
+
+def _reposed(rng: Generator, reposer: Reposer, portrait: Portrait) -> Portrait:
+    picture, shape = portrait
+    (_, _, yaw), _ = reposer.pose(shape)
+    # Turning further hides part of the face; turning back would have to invent it.
+    direction = np.sign(yaw + rng.normal(0, 4))
+    turn = direction * rng.uniform(0, 1) * np.clip(_WIDEST_YAW - abs(yaw), 0, _WIDEST_TURN)
+    lip_gap = np.linalg.norm(shape[UPPER_INNER_LIP] - shape[LOWER_INNER_LIP], axis=1).mean()
+    blink = min(rng.uniform(0.4, 1.4), 1) if rng.random() < 0.25 else 0
+    gape = rng.uniform(0.1, 0.8) if lip_gap < 0.03 * eye_distance(shape) and rng.random() < 0.3 else 0
+    grey, moved = reposer.move(picture.pixels, shape, turn, rng.normal(0, 11), blink, gape)
+    return Portrait(Pyramid(grey), moved)
 
 
 def _project(head: Array, angles: Array) -> Array:
@@ -67,21 +104,3 @@ def _surround(shape: Array) -> Array:
     jaw, up = shape[0:17:2], shape[NOSE_BRIDGE] - shape[CHIN]
     brows = 0.6 * shape[[17, 21, 22, 26]] + 0.4 * shape[[0, 0, 16, 16]]
     return np.vstack([jaw + 0.5 * (jaw - jaw.mean(0)), brows + 0.6 * up])
-
-
-def warp_mesh(grey: Array, source: Array, target: Array, depths: Array) -> Array:
-    """Move a mesh's points from `source` to `target`, painting far triangles first."""
-    triangles = Delaunay(source).simplices
-    triangles = triangles[np.argsort(depths[triangles].mean(1))]
-    owners = np.zeros(grey.shape, np.int32)
-    for index, corners in enumerate((16 * target[triangles]).round().astype(np.int32)):
-        cv2.fillConvexPoly(owners, corners, (index,), shift=4)
-    back = np.linalg.pinv(np.dstack([target[triangles], np.ones(triangles.shape)])) @ source[triangles]
-    rows, columns = np.indices(grey.shape, np.float32)[..., None]
-    affine = back.astype(np.float32)[owners]
-    where = columns * affine[..., 0, :] + rows * affine[..., 1, :] + affine[..., 2, :]
-    # A pixel on the rim of a sliver would otherwise be read from far outside it.
-    where = where.clip(
-        *(limit.astype(np.float32)[owners] for limit in (source[triangles].min(1), source[triangles].max(1)))
-    )
-    return cv2.remap(grey, where[..., 0], where[..., 1], cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)

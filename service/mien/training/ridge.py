@@ -7,49 +7,40 @@ from scipy import linalg
 from mien.geometry import Array
 from mien.kernels.gradients import Ridge, orientation_maps, point_features
 from mien.training.progress import progress
+from mien.training.settings import RIDGE
 from mien.training.views import Views
 
 _POINTS = np.r_[
     0:17:2, 17, 19, 21, 22, 24, 26, 28, 30, 31, 33, 35, 36, 37, 39, 40, 42, 44, 45, 47, 48, 50, 52, 54, 57, 62, 66
 ]
-_SPACINGS = 5.0, 3.0
-_MOVES = 40
-_PENALTY = 0.001
-# The network knows its training faces better than new ones, so other faces' errors are added to its own.
-_BORROWED_ERROR = 0.7
-# In patch pixels. Faces that are further off are lost anyway, and would dominate a least-squares fit.
-_OUTLIER = 2.5
 
 
 def spread_points(template: Array) -> Array:
     """For any scheme: as many landmarks as are looked round in iBUG's, each the furthest from those before it."""
-    apart, chosen = np.linalg.norm(template[:, None] - template, axis=2), [0]
+    apart = np.linalg.norm(template[:, None] - template, axis=2)
+    chosen = [0]
     while len(chosen) < min(len(_POINTS), len(template)):
         chosen.append(int(apart[chosen].min(0).argmax()))
     return np.sort(chosen)
 
 
-def histograms(patches: Array, shapes: Array, points: Array, spacing: float) -> Array:
-    pairs = progress(list(zip(patches, shapes, strict=True)), "Gradient histograms")
-    return np.stack([point_features(orientation_maps(patch), shape, points, spacing) for patch, shape in pairs])
-
-
 def train_ridge(rng: Generator, views: Views, points: Array = _POINTS) -> Ridge:
     """`points` are the landmarks to look round."""
     errors = views.starts - views.truths
-    shapes = views.starts + _BORROWED_ERROR * rng.permutation(errors * _inlier_weights(errors) ** 2)
+    shapes = views.starts + RIDGE.borrowed_error * rng.permutation(errors * _inlier_weights(errors) ** 2)
     stages = []
-    for spacing in _SPACINGS:
-        features = histograms(views.patches, shapes, points, spacing)
+    for spacing in RIDGE.spacings:
+        pairs = progress(list(zip(views.patches, shapes, strict=True)), "Gradient histograms")
+        features = np.stack([point_features(orientation_maps(patch), shape, points, spacing) for patch, shape in pairs])
         weights, offsets, moves = _reduced_rank_ridge(features, views.truths - shapes)
         shapes = shapes + features @ weights.T @ moves + offsets
         stages.append((weights, offsets, moves))
     weights, offsets, moves = (np.stack(part).astype(np.float32) for part in zip(*stages, strict=True))
-    return Ridge(points, np.array(_SPACINGS, np.float32), weights.astype(np.int8), offsets, moves)
+    return Ridge(points, np.array(RIDGE.spacings, np.float32), weights.astype(np.int8), offsets, moves)
 
 
 def _inlier_weights(errors: Array) -> Array:
-    return np.sqrt(_OUTLIER / np.maximum(errors.std(1, keepdims=True), _OUTLIER))
+    return np.sqrt(RIDGE.outlier / np.maximum(errors.std(1, keepdims=True), RIDGE.outlier))
 
 
 def _reduced_rank_ridge(features: Array, targets: Array) -> tuple[Array, Array, Array]:
@@ -59,8 +50,9 @@ def _reduced_rank_ridge(features: Array, targets: Array) -> tuple[Array, Array, 
     centred = (features - mean) * importance
     gram = centred.T @ centred
     cross = centred.T @ ((targets - mean_target) * importance)
-    full = linalg.solve(gram + _PENALTY * len(features) * np.eye(len(gram), dtype=np.float32), cross, assume_a="pos")
-    moves = np.linalg.eigh(full.T @ gram @ full)[1][:, -_MOVES:].T
+    penalty = RIDGE.penalty * len(features) * np.eye(len(gram), dtype=np.float32)
+    full = linalg.solve(gram + penalty, cross, assume_a="pos")
+    moves = np.linalg.eigh(full.T @ gram @ full)[1][:, -RIDGE.moves :].T
     weights = moves @ full.T
     units = np.abs(weights).max(1, keepdims=True) / 127
     weights, moves = (weights / units).round(), moves * units

@@ -59,13 +59,13 @@ def add_stage(
         if np.mean(scores[1][: held[1]] >= threshold) <= goal.false_rate:
             break
     taps, bounds = pack([features[index] for index in chosen])
-    stage = (
-        taps,
-        bounds[1:] + len(cascade.taps),
-        rulers[chosen],
-        tables,
-        [len(cascade.votes) + len(chosen)],
-        [threshold],
+    stage = Cascade(
+        taps=taps,
+        tap_bounds=bounds[1:] + len(cascade.taps),
+        rulers=rulers[chosen],
+        votes=np.array(tables),
+        stage_bounds=np.array([len(cascade.votes) + len(chosen)]),
+        thresholds=np.array([threshold]),
     )
     return Cascade(*(np.concatenate([old, new]).astype(old.dtype) for old, new in zip(cascade, stage, strict=True)))
 

@@ -11,7 +11,7 @@ from mien.detection.cascade_windows import HEAD_PIXELS, HEAD_SPAN, RISE, eye_str
 from mien.geometry import Aligner, Array, apply, compose, invert, overlaps, square_frame
 from mien.kernels.cascade import WINDOW, Cascade
 from mien.landmarks import eye_centres
-from mien.training.augmentation import jitter, log_uniform, pick
+from mien.training.augmentation import Augmenter, pick
 from mien.training.data import Sample
 from mien.training.portraits import Portrait, make_template
 
@@ -30,7 +30,9 @@ class Backdrop(NamedTuple):
 
 class WindowSampler:
     def __init__(self, rng: Generator, portraits: list[Portrait], scenes: list[Sample]) -> None:
-        self._rng, self._scenes = rng, scenes
+        self._rng = rng
+        self._augment = Augmenter(rng)
+        self._scenes = scenes
         shapes = np.stack([portrait.shape for portrait in portraits])
         heads = Aligner(make_template(portraits) / HEAD_SPAN)(shapes)
         self._faces = list(zip([portrait.picture for portrait in portraits], heads, eye_centres(shapes), strict=True))
@@ -38,7 +40,8 @@ class WindowSampler:
     def head(self) -> Array:
         """As far off as the nearest window of a scan may be."""
         picture, head, _ = pick(self._rng, self._faces)
-        return picture.crop(jitter(self._rng, compose(head, square_frame(0, -RISE, 1)), 0.021, 0.048, 7, 0.03), WINDOW)
+        raised = compose(head, square_frame(0, -RISE, 1))
+        return picture.crop(self._augment.jitter(raised, 0.021, 0.048, 7, 0.03), WINDOW)
 
     def eye(self) -> Array:
         """Left and right eyes are one class (thesis 3.3.2)."""
@@ -46,13 +49,15 @@ class WindowSampler:
         affine = np.column_stack([head[:, :2] * WINDOW / HEAD_PIXELS, eyes[self._rng.integers(2)]])
         # The stripe of a small face is enlarged, and so blurred.
         detail = min(int(self._rng.integers(WINDOW // 2, 3 * WINDOW)), WINDOW)
-        return cv2.resize(picture.crop(jitter(self._rng, affine, 0.018, 0.08, 8, 0.03), detail), (WINDOW, WINDOW))
+        return cv2.resize(picture.crop(self._augment.jitter(affine, 0.018, 0.08, 8, 0.03), detail), (WINDOW, WINDOW))
 
     def scene(self) -> Backdrop:
-        scene, scale = pick(self._rng, self._scenes), log_uniform(self._rng, 0.1, 1)
+        scene = pick(self._rng, self._scenes)
+        scale = float(self._augment.log_uniform(0.1, 1))
         grey, boxes = scene.picture.scaled(scale), scene.boxes * scale
         if self._rng.random() < 0.5:
-            grey, boxes[:, 0] = np.ascontiguousarray(grey[:, ::-1]), grey.shape[1] - boxes[:, 0] - boxes[:, 2]
+            grey = np.ascontiguousarray(grey[:, ::-1])
+            boxes[:, 0] = grey.shape[1] - boxes[:, 0] - boxes[:, 2]
         return Backdrop(grey, boxes, 0.2, 2)
 
     def no_head(self) -> Backdrop:
@@ -60,13 +65,13 @@ class WindowSampler:
         if self._rng.random() > _FACE_PARTS:
             return self.scene()
         picture, head, _ = pick(self._rng, self._faces)
-        size = round(WINDOW * log_uniform(self._rng, 2, 7))
-        return Backdrop(picture.crop(jitter(self._rng, head, 0.1, 0, 9), size), np.empty((0, 4)), 0, 2)
+        size = round(WINDOW * self._augment.log_uniform(2, 7))
+        return Backdrop(picture.crop(self._augment.jitter(head, 0.1, 0, 9), size), np.empty((0, 4)), 0, 2)
 
     def no_eye(self) -> Backdrop:
         """The rest of the stripe, down to windows that miss an eye by four pixels."""
         picture, head, eyes = pick(self._rng, self._faces)
-        grey, to_picture = eye_stripe(picture, jitter(self._rng, head, 0.04, 0.09, 9))
+        grey, to_picture = eye_stripe(picture, self._augment.jitter(head, 0.04, 0.09, 9))
         corners = apply(invert(to_picture), eyes) - WINDOW / 2
         return Backdrop(grey, np.column_stack([corners, np.full((2, 2), WINDOW)]), 0.72, 1)
 

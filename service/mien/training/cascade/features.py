@@ -12,7 +12,9 @@ _EDGE, _LINE = np.array([[1, -1]]), np.array([[1, -2, 1]])
 _HAAR = _EDGE, _EDGE.T, _LINE, _LINE.T, _EDGE.T @ _EDGE, np.pad([[8]], 1, constant_values=-1)
 
 # Equations 3.11 to 3.15.
-_SIGMA, _WAVE_NUMBERS, _ORIENTATIONS = np.pi, np.pi / 2 / np.sqrt(2) ** np.arange(5), np.pi / 8 * np.arange(8)
+_SIGMA = np.pi
+_WAVE_NUMBERS = np.pi / 2 / np.sqrt(2) ** np.arange(5)
+_ORIENTATIONS = np.pi / 8 * np.arange(8)
 # Rounding to this height cuts off the wavelet's tails, which would cost most of the taps.
 _GABOR_PEAK = 8
 

@@ -18,7 +18,9 @@ _FACE_WIDTH, _TOLERANCE = 90, 5
 
 def measure(bundle: Bundle, data: Data, split: Split) -> dict[str, float]:
     """Heads and eyes on `300w`, and false heads on `wider`. Eyes count only in heads that are found."""
-    detector, portraits, scenes = CascadeDetector(bundle), data.load(split, "300w"), data.load(split, "wider")
+    detector = CascadeDetector(bundle)
+    portraits = data.load(split, "300w")
+    scenes = data.load(split, "wider")
     found = [errors for sample in progress(portraits, "Eyes") if (errors := _eye_errors(detector, sample)) is not None]
     errors = np.concatenate(found) if found else np.array([np.inf])
     false = [

@@ -1,7 +1,6 @@
 """Trains the cascades for heads and for eyes, each stage on what the earlier ones let through (thesis 3.2.5)."""
 
 from collections.abc import Callable
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -9,7 +8,7 @@ from numpy.random import Generator
 from mien.detection.cascade import EYES, HEADS
 from mien.errors import BadData
 from mien.geometry import Array
-from mien.kernels.cascade import WINDOW, Cascade
+from mien.kernels.cascade import WINDOW
 from mien.training.cascade.boosting import NO_STAGES, Goal, add_stage, survivors
 from mien.training.cascade.examples import Backdrop, WindowSampler, mine
 from mien.training.cascade.features import random_gabor, random_haar
@@ -17,25 +16,13 @@ from mien.training.cascade.learners import Learner, split
 from mien.training.data import Sample
 from mien.training.portraits import Portrait
 from mien.training.progress import progress
+from mien.training.settings import CASCADE
 
 # The thesis's best (table 3.2).
 _LEARNER = split(16)
-_HAAR_FEATURES, _GABOR_FEATURES = 2000, 100
 _LEAST_WINDOWS = 300
 # Once mining fills less than this share of a stage's negatives, the cascade has learned what the data can teach.
 _EXHAUSTED = 0.12
-
-
-class Plan(NamedTuple):
-    title: str
-    stages: int
-    haar_only: int  # the first stages see most windows, and a Gabor feature costs as much as dozens of Haar features
-    windows: int  # of each class, for each stage
-    goal: Goal
-
-
-_HEADS = Plan("Head cascade", 13, 5, 26_000, Goal(0.992, 0.35, 140))
-_EYES = Plan("Eye cascade", 6, 1, 16_000, Goal(0.99, 0.3, 60))
 
 
 def train_cascades(
@@ -47,30 +34,25 @@ def train_cascades(
     examples = WindowSampler(rng, portraits, scenes)
     if not len(mine(rng, NO_STAGES, examples.scene, 1, _LEAST_WINDOWS)):
         raise BadData(f"The scenes hold no background of {WINDOW}×{WINDOW} pixels. Add larger ones, with fewer faces.")
+
+    def train(title: str, plan: dict, positive: Callable[[], Array], backdrop: Callable[[], Backdrop]) -> dict:
+        count = max(round(plan["windows"] * effort), _LEAST_WINDOWS)
+        breadth = max(effort, 0.05)
+        goal = Goal(plan["hit_rate"], plan["false_rate"], plan["features"])
+        cascade, negatives = NO_STAGES, np.empty((0, WINDOW, WINDOW), np.uint8)
+        for stage in progress(range(plan["stages"]), title):
+            kept, _ = survivors(cascade, negatives)
+            negatives = np.concatenate([mine(rng, cascade, backdrop, count - len(kept), 2 * count // 3), kept])
+            if len(negatives) < _EXHAUSTED * count:
+                break
+            positives = np.stack([positive() for _ in range(count)])
+            features = [random_haar(rng) for _ in range(round(CASCADE.haar_features * breadth))]
+            if stage >= plan["haar_only"]:
+                features += [random_gabor(rng) for _ in range(round(CASCADE.gabor_features * breadth))]
+            cascade = add_stage(cascade, positives, negatives, features, learner, goal)
+        return cascade._asdict()
+
     return {
-        HEADS: _train(rng, _HEADS, examples.head, examples.no_head, learner, effort)._asdict(),
-        EYES: _train(rng, _EYES, examples.eye, examples.no_eye, learner, effort)._asdict(),
+        HEADS: train("Head cascade", CASCADE.heads, examples.head, examples.no_head),
+        EYES: train("Eye cascade", CASCADE.eyes, examples.eye, examples.no_eye),
     }
-
-
-def _train(
-    rng: Generator,
-    plan: Plan,
-    positive: Callable[[], Array],
-    backdrop: Callable[[], Backdrop],
-    learner: Learner,
-    effort: float,
-) -> Cascade:
-    count, breadth = max(round(plan.windows * effort), _LEAST_WINDOWS), max(effort, 0.05)
-    cascade, negatives = NO_STAGES, np.empty((0, WINDOW, WINDOW), np.uint8)
-    for stage in progress(range(plan.stages), plan.title):
-        negatives, _ = survivors(cascade, negatives)
-        negatives = np.concatenate([mine(rng, cascade, backdrop, count - len(negatives), 2 * count // 3), negatives])
-        if len(negatives) < _EXHAUSTED * count:
-            break
-        positives = np.stack([positive() for _ in range(count)])
-        features = [random_haar(rng) for _ in range(round(_HAAR_FEATURES * breadth))]
-        if stage >= plan.haar_only:
-            features += [random_gabor(rng) for _ in range(round(_GABOR_FEATURES * breadth))]
-        cascade = add_stage(cascade, positives, negatives, features, learner, plan.goal)
-    return cascade

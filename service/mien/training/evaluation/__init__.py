@@ -16,15 +16,15 @@ _MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
     "fairface": traits.gender_and_age,
     "fgnet": traits.age_across_life,
     "ferplus": traits.expression,
-    "genki": lambda evaluation: traits.smile(evaluation) | pose.everyday(evaluation),
-    "london": lambda evaluation: traits.portraits(evaluation) | pose.sides(evaluation),
+    "genki": lambda run: traits.smile(run) | pose.everyday(run),
+    "london": lambda run: traits.portraits(run) | pose.sides(run),
     "pointing04": pose.wide,
     "consistency": consistency.consistency,
 }
 
 
-def evaluate(evaluation: Evaluation) -> dict[str, Figures]:
+def evaluate(run: Evaluation) -> dict[str, Figures]:
     return {
-        name: {key: round(float(value), 3) for key, value in measure(evaluation).items()}
+        name: {key: round(float(value), 3) for key, value in measure(run).items()}
         for name, measure in _MEASURES.items()
     }

@@ -1,14 +1,13 @@
 """One model's answers on one split, and the statistics that the measures share."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from mien.analysis.analyzer import Analyzer
-from mien.geometry import Array
+from mien.geometry import Array, overlaps
 from mien.results import Face
 from mien.training.data import Data, Sample, Split
 from mien.training.evaluation.report import Report
@@ -45,6 +44,12 @@ def boxes_of(faces: list[Face]) -> Array:
     return np.array([face.box for face in faces]).reshape(-1, 4)
 
 
+def face_at(faces: list[Face], box: Array, least_overlap: float) -> Any:
+    """The face that overlaps a box most, or None."""
+    overlap = overlaps(boxes_of(faces), box[None])
+    return faces[overlap.argmax()] if overlap.max(initial=0) >= least_overlap else None
+
+
 def share(outcomes: Iterable[Any]) -> float:
     return 100 * mean(outcomes)
 
@@ -62,13 +67,3 @@ def mean_of_classes(truths: Array, right: Array) -> float:
 def ranked_higher(first: Sequence[float] | Array, second: Sequence[float] | Array) -> float:
     """How often one of the first lies above one of the second: the area under the ROC curve."""
     return share(np.greater.outer(first, second).ravel())
-
-
-@contextmanager
-def replaced(owner: object, name: str, value: object) -> Iterator[None]:
-    original = getattr(owner, name)
-    setattr(owner, name, value)
-    try:
-        yield
-    finally:
-        setattr(owner, name, original)

@@ -8,20 +8,20 @@ import cv2
 import numpy as np
 
 from mien.analysis.analyzer import Analyzer
-from mien.geometry import Array, overlaps
+from mien.geometry import Array
 from mien.imaging.decode import load_rgb
-from mien.training.evaluation.answers import Evaluation, Figures, boxes_of, share
+from mien.training.evaluation.answers import Evaluation, Figures, face_at, share
 
 _LABELS = "gender", "age", "expression", "pose"
 _CROP_MARGIN = 0.1
 
 
-def consistency(evaluation: Evaluation) -> Figures:
+def consistency(run: Evaluation) -> Figures:
     """On the largest face of each `300w` photo. One that is no longer found has changed every label."""
     kept = defaultdict(list)
-    for sample, face in evaluation.largest("300w"):
+    for sample, face in run.largest("300w"):
         if face:
-            for change, other in _changed(evaluation.analyzer, load_rgb(sample.encoded), np.array(face.box)):
+            for change, other in _changed(run.analyzer, load_rgb(sample.encoded), np.array(face.box)):
                 same = {name: bool(other) and _label(other, name, change) == _label(face, name) for name in _LABELS}
                 for name, outcome in (same | {"all": all(same.values())}).items():
                     kept[f"{change}: {name}"].append(outcome)
@@ -30,9 +30,7 @@ def consistency(evaluation: Evaluation) -> Figures:
 
 def _changed(analyzer: Analyzer, rgb: Array, box: Array) -> Iterator[tuple[str, Any]]:
     def at(place: Array, image: Any) -> Any:
-        faces = analyzer.analyze(image).faces
-        overlap = overlaps(boxes_of(faces), place[None])
-        return faces[overlap.argmax()] if overlap.max(initial=0) > 0.5 else None
+        return face_at(analyzer.analyze(image).faces, place, 0.5)
 
     x, y, width, height = box
     left, top = (box[:2] - _CROP_MARGIN * box[2:]).clip(0).astype(int)

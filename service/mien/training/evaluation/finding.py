@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.confidence import GOOD_FIT, random_box
 from mien.training.data import Sample
-from mien.training.evaluation.answers import Evaluation, Figures, boxes_of, mean, ranked_higher, replaced, share
+from mien.training.evaluation.answers import Evaluation, Figures, boxes_of, face_at, mean, ranked_higher, share
 from mien.training.evaluation.report import Case
 from mien.training.presence import FALSE_OVERLAP, FOUND_OVERLAP
 
@@ -24,63 +25,66 @@ class Match(NamedTuple):
     error: float  # and then infinite
 
 
-def landmarks(evaluation: Evaluation, name: str) -> Figures:
-    model, samples = evaluation.analyzer.model, evaluation.data.load(evaluation.split, name)
-    matches = _matches(evaluation, name)
-    with replaced(model, "fitter", Fitter(model.bundle, model.backend, searching=False)):
-        unsearched = _matches(evaluation, name)
-    evaluation.report.curve(f"{name}: landmark error, % of the eye distance", [match.error for match in matches], 12)
+def landmarks(run: Evaluation, name: str) -> Figures:
+    model = run.analyzer.model
+    samples = run.data.load(run.split, name)
+    matches = _matches(run, name)
+    with patch.object(model, "fitter", Fitter(model.bundle, model.backend, searching=False)):
+        unsearched = _matches(run, name)
+    run.report.curve(f"{name}: landmark error, % of the eye distance", [match.error for match in matches], 12)
     cases = [
         Case(sample, face_boxes(sample.landmarks[None])[0], error, f"{error:.1f}", face and face.landmarks)
         for sample, (face, error) in zip(samples, matches, strict=True)
     ]
-    evaluation.report.worst(f"{name}: the worst fits", cases)
+    run.report.worst(f"{name}: the worst fits", cases)
     return _fit_figures(matches) | {"error_without_search": _fit_figures(unsearched)["error"]}
 
 
-def rolled(evaluation: Evaluation) -> Figures:
+def rolled(run: Evaluation) -> Figures:
     """`300w`, turned until each face has the steepest roll that is promised, to either side by turns."""
     matches = []
-    for index, sample in enumerate(evaluation.data.load(evaluation.split, "300w")):
+    for index, sample in enumerate(run.data.load(run.split, "300w")):
         x, y = sample.landmarks[45] - sample.landmarks[36]
-        side, degrees = max(sample.picture.pixels.shape), np.degrees(np.arctan2(y, x)) + _ROLL * (-1) ** index
+        side = max(sample.picture.pixels.shape)
+        degrees = np.degrees(np.arctan2(y, x)) + _ROLL * (-1) ** index
         affine = square_frame(sample.picture.width / 2, sample.picture.height / 2, side, degrees)
-        faces = evaluation.analyzer.analyze(sample.picture.crop(affine, side, fill=128)).faces
+        faces = run.analyzer.analyze(sample.picture.crop(affine, side, fill=128)).faces
         matches.append(_match(faces, (apply(invert(affine), sample.landmarks) + 0.5) * side - 0.5))
     return _fit_figures(matches)
 
 
-def confidence(evaluation: Evaluation) -> Figures:
-    found = [match for name in ("300w", "wflw") for match in _matches(evaluation, name) if match.face]
+def confidence(run: Evaluation) -> Figures:
+    found = [match for name in ("300w", "wflw") for match in _matches(run, name) if match.face]
     stated, good = np.array([match.face.confidence for match in found]), np.array([m.error <= GOOD_FIT for m in found])
     return {
         "auc": ranked_higher(stated[good], stated[~good]) / 100,
         "poor_fits": np.count_nonzero(~good),
-        "calibration_error": evaluation.calibration_error("confidence", stated.tolist(), good),
+        "calibration_error": run.calibration_error("confidence", stated.tolist(), good),
     }
 
 
-def scenes(evaluation: Evaluation) -> Figures:
+def scenes(run: Evaluation) -> Figures:
     found, misses, false = [], [], []
-    for scene, faces in (analysed := evaluation.analysed("wider")):
+    for scene, faces in (analysed := run.analysed("wider")):
         overlap = overlaps(boxes_of(faces), scene.boxes)
         targets = scene.clear & (scene.boxes[:, 2] >= _CLEAR_WIDTH)
         hit = overlap.max(0, initial=0) >= FOUND_OVERLAP
         found += list(hit[targets])
         misses += [Case(scene, box, box[2], f"{box[2]:.0f} px") for box in scene.boxes[targets & ~hit]]
         false += _false_cases(scene, (f for f, row in zip(faces, overlap, strict=True) if (row < FALSE_OVERLAP).all()))
-    evaluation.report.worst("wider: the largest missed faces", misses)
-    evaluation.report.worst("wider: false faces", false)
+    run.report.worst("wider: the largest missed faces", misses)
+    run.report.worst("wider: false faces", false)
     return {"found": share(found), "false_per_100_scenes": 100 * len(false) / max(len(analysed), 1)}
 
 
-def non_faces(evaluation: Evaluation) -> Figures:
+def non_faces(run: Evaluation) -> Figures:
     """Also how often a real face's fit scores above one forced on a scene with no face."""
-    rng, analysed = np.random.default_rng(0), evaluation.analysed("empty")
-    real = [match.face for match in _matches(evaluation, "300w") if match.face]
+    rng = np.random.default_rng(0)
+    analysed = run.analysed("empty")
+    real = [match.face for match in _matches(run, "300w") if match.face]
     boxes = [(scene, random_box(rng, scene.picture)) for scene, _ in analysed for _ in range(5)]
-    forced = [evaluation.analyzer.analyze(scene.encoded, box=box).faces[0] for scene, box in boxes]
-    evaluation.report.worst("empty: false faces", [case for pair in analysed for case in _false_cases(*pair)])
+    forced = [run.analyzer.analyze(scene.encoded, box=box).faces[0] for scene, box in boxes]
+    run.report.worst("empty: false faces", [case for pair in analysed for case in _false_cases(*pair)])
     figures = {"false_per_100_scenes": 100 * mean(len(faces) for _, faces in analysed)}
     for name in "texture_similarity", "confidence":
         scores = ([getattr(face, name) for face in faces] for faces in (real, forced))
@@ -100,13 +104,10 @@ def _fit_figures(matches: list[Match]) -> Figures:
     }
 
 
-def _matches(evaluation: Evaluation, name: str) -> list[Match]:
-    return [_match(faces, sample.landmarks) for sample, faces in evaluation.analysed(name)]
+def _matches(run: Evaluation, name: str) -> list[Match]:
+    return [_match(faces, sample.landmarks) for sample, faces in run.analysed(name)]
 
 
 def _match(faces: list[Any], truth: Array) -> Match:
-    overlap = overlaps(boxes_of(faces), face_boxes(truth[None].astype(np.float32)))[:, 0]
-    if overlap.max(initial=0) < FALSE_OVERLAP:
-        return Match(None, np.inf)
-    face = faces[overlap.argmax()]
-    return Match(face, float(landmark_error(face.landmarks, truth)))
+    face = face_at(faces, face_boxes(truth[None].astype(np.float32))[0], FALSE_OVERLAP)
+    return Match(face, float(landmark_error(face.landmarks, truth)) if face else np.inf)

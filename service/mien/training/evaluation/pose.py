@@ -9,23 +9,24 @@ from mien.training.data import Sample
 from mien.training.evaluation.answers import Evaluation, Figures, mean, share
 
 
-def everyday(evaluation: Evaluation) -> Figures:
-    pairs = evaluation.largest("genki")
+def everyday(run: Evaluation) -> Figures:
+    pairs = run.largest("genki")
     found = [(sample.face, face.pose) for sample, face in pairs if face]
     right = [_classes(labels["yaw"], labels["pitch"]) == _classes(pose.yaw, pose.pitch) for labels, pose in found]
-    gap = evaluation.calibration_error("genki: pose", [pose.probability for _, pose in found], right)
-    figures = _angle_figures(evaluation, "genki", pairs, "yaw", "pitch", "roll")
+    gap = run.calibration_error("genki: pose", [pose.probability for _, pose in found], right)
+    figures = _angle_figures(run, "genki", pairs, "yaw", "pitch", "roll")
     return figures | {"pose_class": share(right), "pose_calibration_error": gap}
 
 
-def wide(evaluation: Evaluation) -> Figures:
-    pairs = evaluation.largest("pointing04", lambda labels: abs(labels["yaw"]) <= 45 and abs(labels["pitch"]) <= 30)
-    return _angle_figures(evaluation, "pointing04", pairs, "yaw", "pitch")
+def wide(run: Evaluation) -> Figures:
+    pairs = run.largest("pointing04", lambda labels: abs(labels["yaw"]) <= 45 and abs(labels["pitch"]) <= 30)
+    return _angle_figures(run, "pointing04", pairs, "yaw", "pitch")
 
 
-def sides(evaluation: Evaluation) -> Figures:
+def sides(run: Evaluation) -> Figures:
     """How often a turned portrait is found and its label names the right side."""
-    pairs, figures = evaluation.largest("london"), {}
+    pairs = run.largest("london")
+    figures = {}
     for view in "3quarter", "profile":
         turned = [
             ("left" if "left" in s.face["view"] else "right", face) for s, face in pairs if view in s.face["view"]
@@ -35,7 +36,7 @@ def sides(evaluation: Evaluation) -> Figures:
     return figures
 
 
-def _angle_figures(evaluation: Evaluation, name: str, pairs: list[tuple[Sample, Any]], *angles: str) -> Figures:
+def _angle_figures(run: Evaluation, name: str, pairs: list[tuple[Sample, Any]], *angles: str) -> Figures:
     figures = {"found": share(face is not None for _, face in pairs)}
     for angle in angles:
         misses = np.array([getattr(face.pose, angle) - sample.face[angle] for sample, face in pairs if face] or [0.0])
@@ -43,7 +44,7 @@ def _angle_figures(evaluation: Evaluation, name: str, pairs: list[tuple[Sample, 
             figures["pitch_offset"] = offset = float(np.median(misses))
             misses -= offset
         figures[f"{angle}_error"] = mean(abs(misses))
-        evaluation.report.curve(f"{name}: {angle} error, degrees", abs(misses), 20)
+        run.report.curve(f"{name}: {angle} error, degrees", abs(misses), 20)
     return figures
 
 

@@ -17,7 +17,8 @@ from sklearn.metrics import ConfusionMatrixDisplay
 from mien.geometry import Array, apply, box_centres, invert, square_frame
 from mien.training.data import Sample
 
-_WORST, _THUMBNAIL = 24, 128
+_WORST = 24
+_THUMBNAIL = 128
 
 
 class Case(NamedTuple):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -11,19 +12,20 @@ from mien.kernels.svm import Svm
 from mien.options import ATTRIBUTES
 from mien.training.classifiers import THESIS
 from mien.training.data import Sample
-from mien.training.evaluation.answers import Evaluation, Figures, mean, mean_of_classes, replaced, share
+from mien.training.evaluation.answers import Evaluation, Figures, mean, mean_of_classes, share
 from mien.training.evaluation.report import Case
 
 Pairs = list[tuple[Sample, Any]]
 
 
-def gender_and_age(evaluation: Evaluation) -> Figures:
-    pairs, thesis = evaluation.largest("fairface"), _with_thesis_features(evaluation, "fairface")
+def gender_and_age(run: Evaluation) -> Figures:
+    pairs, thesis = run.largest("fairface"), _with_thesis_features(run, "fairface")
     genders, bands = [sample.face["gender"] for sample, _ in pairs], _bands(pairs)
-    gender, gender_gap = _judge(evaluation, "fairface", "gender", pairs, genders, GENDERS)
-    band, band_gap = _judge(evaluation, "fairface", "age", pairs, bands, list(AGE_BANDS))
-    years, groups = _age_errors(pairs), np.array([sample.face["group"] for sample, _ in pairs])
-    evaluation.report.curve("fairface: age error, years", years, 25)
+    gender, gender_gap = _judge(run, "fairface", "gender", pairs, genders, GENDERS)
+    band, band_gap = _judge(run, "fairface", "age", pairs, bands, list(AGE_BANDS))
+    years = _age_errors(pairs)
+    groups = np.array([sample.face["group"] for sample, _ in pairs])
+    run.report.curve("fairface: age error, years", years, 25)
     figures = {
         "gender": share(gender),
         "gender_worst_group": min(share(gender[groups == group]) for group in set(groups)),
@@ -41,13 +43,14 @@ def gender_and_age(evaluation: Evaluation) -> Figures:
     return figures
 
 
-def age_across_life(evaluation: Evaluation) -> Figures:
+def age_across_life(run: Evaluation) -> Figures:
     """`fgnet` is mostly children, so every class counts alike, as in the thesis. A missed face counts as wrong."""
-    pairs = evaluation.largest("fgnet")
-    found, bands = [(sample, face) for sample, face in pairs if face], _bands(pairs)
+    pairs = run.largest("fgnet")
+    found = [(sample, face) for sample, face in pairs if face]
+    bands = _bands(pairs)
     said = np.array([face.age.label if face else "" for _, face in pairs])
     young, said_young = (np.isin(labels, list(AGE_BANDS)[:2]) for labels in (bands, said))
-    evaluation.report.confusion("fgnet: age", bands, said, list(AGE_BANDS))
+    run.report.confusion("fgnet: age", bands, said, list(AGE_BANDS))
     return {
         "age_class_balanced": mean_of_classes(bands, bands == said),
         "under_or_over_30_balanced": mean_of_classes(young, (young == said_young) & (said != "")),
@@ -55,11 +58,11 @@ def age_across_life(evaluation: Evaluation) -> Figures:
     }
 
 
-def expression(evaluation: Evaluation) -> Figures:
-    pairs = evaluation.largest("ferplus")
+def expression(run: Evaluation) -> Figures:
+    pairs = run.largest("ferplus")
     truths = np.array([sample.face["expression"] for sample, _ in pairs])
-    right, gap = _judge(evaluation, "ferplus", "expression", pairs, truths, EXPRESSIONS)
-    thesis = [face.expression.label for _, face in _with_thesis_features(evaluation, "ferplus")]
+    right, gap = _judge(run, "ferplus", "expression", pairs, truths, EXPRESSIONS)
+    thesis = [face.expression.label for _, face in _with_thesis_features(run, "ferplus")]
     return {
         "expression": share(right),
         "expression_mean_of_classes": mean_of_classes(truths, right),
@@ -68,13 +71,13 @@ def expression(evaluation: Evaluation) -> Figures:
     }
 
 
-def smile(evaluation: Evaluation) -> Figures:
-    pairs = evaluation.largest("genki")
+def smile(run: Evaluation) -> Figures:
+    pairs = run.largest("genki")
     return {"smile": share(bool(face) and (face.expression.label == "smile") == s.face["smile"] for s, face in pairs)}
 
 
-def portraits(evaluation: Evaluation) -> Figures:
-    pairs = evaluation.largest("london", lambda labels: labels["view"] == "front")
+def portraits(run: Evaluation) -> Figures:
+    pairs = run.largest("london", lambda labels: labels["view"] == "front")
     neutral = [face for sample, face in pairs if sample.face["expression"] == "neutral"]
     return {
         "gender": share(bool(face) and face.gender.label == sample.face["gender"] for sample, face in pairs),
@@ -83,33 +86,27 @@ def portraits(evaluation: Evaluation) -> Figures:
 
 
 def _judge(
-    evaluation: Evaluation,
-    name: str,
-    attribute: str,
-    pairs: Pairs,
-    truths: Sequence[str] | Array,
-    classes: Sequence[str],
+    run: Evaluation, name: str, attribute: str, pairs: Pairs, truths: Sequence[str] | Array, classes: Sequence[str]
 ) -> tuple[Array, float]:
     """Which labels are right, and the calibration error."""
-    title, answers = f"{name}: {attribute}", [getattr(face, attribute) for _, face in pairs]
+    title = f"{name}: {attribute}"
+    answers = [getattr(face, attribute) for _, face in pairs]
     said = np.array([answer.label for answer in answers])
-    evaluation.report.confusion(title, truths, said, classes)
+    run.report.confusion(title, truths, said, classes)
     mistakes = [
         Case(sample, np.array(face.box), answer.probability, f"{answer.label}, not {truth}")
         for (sample, face), answer, truth in zip(pairs, answers, truths, strict=True)
         if answer.label != truth
     ]
-    evaluation.report.worst(f"{title}, the surest mistakes", mistakes)
-    return said == truths, evaluation.calibration_error(
-        title, [answer.probability for answer in answers], said == truths
-    )
+    run.report.worst(f"{title}, the surest mistakes", mistakes)
+    return said == truths, run.calibration_error(title, [answer.probability for answer in answers], said == truths)
 
 
-def _with_thesis_features(evaluation: Evaluation, name: str) -> Pairs:
-    model = evaluation.analyzer.model
+def _with_thesis_features(run: Evaluation, name: str) -> Pairs:
+    model = run.analyzer.model
     thesis = {each: model.backend.svm(Svm(**model.bundle.arrays(THESIS + each))) for each in ATTRIBUTES}
-    with replaced(model.classifiers, "svms", model.classifiers.svms | thesis):
-        return evaluation.largest(name)
+    with patch.object(model.classifiers, "svms", model.classifiers.svms | thesis):
+        return run.largest(name)
 
 
 def _bands(pairs: Pairs) -> Array:

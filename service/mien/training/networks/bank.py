@@ -8,8 +8,11 @@ from torch import Tensor
 
 from mien.geometry import Array
 from mien.imaging.pyramid import WIDEST_STEP, Pyramid
+from mien.training.augmentation import Augmenter
 
 DEVICE = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+augment = Augmenter(xp=torch, device=DEVICE)
 
 _LEVELS = 5
 
@@ -54,7 +57,9 @@ class Bank:
         inside = (x > -1) & (x < width) & (y > -1) & (y < height)
         x, y = x.clamp(min=0).minimum(width - 1), y.clamp(min=0).minimum(height - 1)
         column, row = x.long(), y.long()
-        here, beside, below = first + row * width + column, (column < width - 1).long(), (row < height - 1) * width
+        here = first + row * width + column
+        beside = (column < width - 1).long()
+        below = (row < height - 1) * width
         upper, lower = (
             self._pixels[at].float().lerp(self._pixels[at + beside].float(), x - column) for at in (here, here + below)
         )
@@ -73,3 +78,25 @@ class Sampler:
 
     def __call__(self) -> Tensor:
         return self._members[self._firsts + torch.randint_like(self._lengths, 1 << 30) % self._lengths]
+
+
+def into_crops(affines: Tensor, points: Tensor) -> Tensor:
+    """(n, m, 2) points in the pictures, in their crops' own coordinates."""
+    (a, b, left), (c, d, top) = affines.permute(1, 2, 0)[..., None]
+    x, y = points[..., 0] - left, points[..., 1] - top
+    return torch.stack([d * x - b * y, a * y - c * x], -1) / (a * d - b * c)[..., None]
+
+
+def is_mirrored(affines: Tensor) -> Tensor:
+    return affines[:, 0, 0] * affines[:, 1, 1] < affines[:, 0, 1] * affines[:, 1, 0]
+
+
+def seen_shapes(affines: Tensor, shapes: Tensor, mirror: Tensor) -> Tensor:
+    """The landmarks as the crops show them: in a mirrored one, left and right change places."""
+    points = into_crops(affines, shapes)
+    return points[:, mirror].where(is_mirrored(affines)[:, None, None], points)
+
+
+def seen_angles(affines: Tensor, angles: Tensor) -> Tensor:
+    """(n, 2) yaw and pitch as the crops show them."""
+    return torch.stack([angles[:, 0] * (1 - 2 * is_mirrored(affines)), angles[:, 1]], 1)

@@ -1,58 +1,45 @@
 """The descriptor network. It learns the trait teacher's answers through a head, which the SVMs then replace."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
-
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from mien.classifiers.descriptor import CROP
-from mien.training.networks import variation
-from mien.training.networks.bank import Sampler, on_device
+from mien.training.networks.bank import Sampler, augment, on_device
+from mien.training.networks.export import quantised
 from mien.training.networks.faces import FaceTable
 from mien.training.networks.layers import CropEncoder
-from mien.training.networks.loop import Schedule, export, fit_student, infer
-from mien.training.networks.quantise import quantise
-from mien.training.networks.traits import OUTPUTS, Traits, distillation_loss
-
-if TYPE_CHECKING:
-    from mien.training.networks.trait_teacher import SoftTargets
+from mien.training.networks.loop import begin, fit_student, infer
+from mien.training.networks.trait_teacher import OUTPUTS, SoftTargets, Traits, distillation_loss
+from mien.training.runner import Parts, Runner
+from mien.training.settings import DESCRIPTOR
 
 _FEATURES = 128
-_REAL = {("fairface",): 260, ("ferplus",): 130, ("genki", "london", "300w", "wflw", "wider"): 90}
-_BLENDED = 544
 
 
-def train_descriptor(faces: FaceTable, traits: Traits, targets: "SoftTargets", schedule: Schedule, path: Path) -> None:
+def train_descriptor(faces: FaceTable, traits: Traits, targets: SoftTargets, runner: Runner) -> Parts:
+    schedule = begin(runner, "descriptor", DESCRIPTOR)
     network = with_head(sum(OUTPUTS))
-    blended, sets = targets.weights.any(1), faces.sets[targets.pairs[:, 0]]
-    real = [(np.flatnonzero(np.isin(sets, names) & ~blended), count) for names, count in _REAL.items()]
-    draw = Sampler([*real, (np.flatnonzero(blended), _BLENDED)])
+    blended = targets.weights.any(1)
+    sets = faces.sets[targets.pairs[:, 0]]
+    real = [(np.flatnonzero(np.isin(sets, names.split()) & ~blended), n) for names, n in DESCRIPTOR.batch.items()]
+    draw = Sampler([*real, (np.flatnonzero(blended), DESCRIPTOR.blended)])
+    unblended = sum(DESCRIPTOR.batch.values())
     pairs, weights, taught = map(on_device, targets)
 
     def batch_loss() -> Tensor:
         drawn = draw()
-        changes, coarsen = variation.changes(len(drawn)), variation.chance(0.08, len(drawn))
+        changes, coarsen = traits.changes(len(drawn)), augment.chance(0.08, len(drawn))
         crops = traits.blends(pairs[drawn], weights[drawn], CROP, changes, coarsen)
-        crops = variation.occlude(crops, crops.roll(1, 0).transpose(1, 2), 0.15)
-        outputs = infer(network, variation.degrade(crops, 0.7))
-        labelled = traits.label_loss(outputs[:-_BLENDED], pairs[drawn[:-_BLENDED], 0])
+        outputs = infer(network, augment.degrade(augment.occlude(crops, 0.15), 0.7))
+        labelled = traits.label_loss(outputs[:unblended], pairs[drawn[:unblended], 0])
         return distillation_loss(outputs, taught[drawn]) + 0.2 * labelled
 
     fit_student("Descriptor", network, batch_loss, schedule)
-    save_descriptor(
-        network, traits.crops(pairs[draw()[:-_BLENDED], 0], CROP, variation.changes(sum(_REAL.values()))), path
-    )
+    examples = traits.crops(pairs[draw()[:unblended], 0], CROP, traits.changes(unblended))
+    return {"descriptor": quantised(network[0], examples)}
 
 
 def with_head(outputs: int) -> nn.Sequential:
     network = nn.Sequential(CropEncoder((16, 32, 64, 128), _FEATURES))
     network.add_module("head", nn.Linear(_FEATURES, outputs))
     return network
-
-
-def save_descriptor(network: nn.Sequential, examples: Tensor, path: Path) -> None:
-    """Without its head, and in bytes that span what the example crops need."""
-    export(network[0], torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
-    quantise(path, examples.byte().cpu().numpy())

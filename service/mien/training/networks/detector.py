@@ -1,8 +1,6 @@
 """The face detector: for each cell of two grids, a score and the affine that the start network should look through."""
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import NamedTuple
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -12,29 +10,18 @@ from torch.nn import functional
 from mien.detection.detector import STRIDES
 from mien.geometry import frame_side
 from mien.kernels.boxes import BLOCK, FACE_SHARE
-from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Sampler, on_device
-from mien.training.networks.faces import LANDMARKED, SCENES, FaceTable, PseudoLabels
-from mien.training.networks.layers import ResidualStage, convolution, separable
-from mien.training.networks.loop import Schedule, export, fit_student, infer
+from mien.training.networks.bank import Sampler, augment, into_crops, on_device
+from mien.training.networks.export import export
+from mien.training.networks.faces import FaceTable
+from mien.training.networks.layers import DownBlock, convolution, separable
+from mien.training.networks.loop import begin, fit_student, infer
+from mien.training.runner import Parts, Runner
+from mien.training.settings import DETECTOR
 
 _CROP = 128
 # The face sizes, in the network's pixels, that each grid answers for.
 _SIZES = (12, 40), (30, 120)
 _MOST_IN_SCENE, _MOST_IN_CROP = 256, 24
-
-
-class Batch(NamedTuple):
-    round_faces: Mapping[tuple[str, ...], int]  # so many crops round a face of these sets
-    anywhere: Mapping[str, int]  # and from anywhere in their pictures
-    wholly_labelled: tuple[str, ...]  # the sets in which all else is background
-
-
-_BATCH = Batch(
-    {("wider",): 260, LANDMARKED: 32, ("genki",): 16, ("london", "pointing04"): 20, ("fairface",): 48},
-    {"wider": 116, "empty": 20},
-    (*SCENES, "london", "pointing04"),
-)
 
 
 class DetectorNetwork(nn.Module):
@@ -46,9 +33,9 @@ class DetectorNetwork(nn.Module):
         self.stem = convolution(BLOCK**2, 16, kernel=1)
         self.stages = nn.ModuleList(
             [
-                ResidualStage(convolution(16, fine, kernel=2, stride=2), *(separable(fine, fine) for _ in range(2))),
-                ResidualStage(separable(fine, middle, stride=2), *(separable(middle, middle) for _ in range(3))),
-                ResidualStage(separable(middle, coarse, stride=2), *(separable(coarse, coarse) for _ in range(3))),
+                DownBlock(convolution(16, fine, kernel=2, stride=2), *(separable(fine, fine) for _ in range(2))),
+                DownBlock(separable(fine, middle, stride=2), *(separable(middle, middle) for _ in range(3))),
+                DownBlock(separable(middle, coarse, stride=2), *(separable(coarse, coarse) for _ in range(3))),
             ]
         )
         self.lower_coarse = convolution(coarse, middle, kernel=1)
@@ -71,38 +58,38 @@ class DetectorNetwork(nn.Module):
 class Scenes:
     """Draws training crops with the faces in them."""
 
-    def __init__(self, faces: FaceTable, pseudo: PseudoLabels, bank: Bank, batch: Batch) -> None:
-        affines, self._bank = faces.affines(pseudo), bank
+    def __init__(self, faces: FaceTable, settings: SimpleNamespace) -> None:
+        affines = faces.affines()
         sizes = FACE_SHARE * frame_side(affines)
-        large = np.flatnonzero(faces.boxes[:, 2] >= 10)
-        self._round_faces = Sampler(
-            (faces.favouring_turns(np.intersect1d(faces.of(*sets), large), pseudo), count)
-            for sets, count in batch.round_faces.items()
-        )
-        self._anywhere = Sampler((np.flatnonzero(faces.picture_sets == name), n) for name, n in batch.anywhere.items())
-        self._affines, self._sizes, self._owners = on_device(affines), on_device(sizes), on_device(faces.owners)
-        self._clear, self._aligned = on_device(faces.clear), on_device(np.isfinite(pseudo.uncertainties))
+        self._bank = faces.bank
+        self._round_faces = Sampler(faces.groups(settings.batch, least_width=10))
+        self._anywhere = Sampler((np.flatnonzero(faces.picture_sets == s), n) for s, n in settings.anywhere.items())
+        self._affines, self._sizes = on_device(affines), on_device(sizes)
+        self._owners = on_device(faces.owners)
+        self._clear = on_device(faces.clear)
+        self._aligned = on_device(np.isfinite(faces.pseudo.uncertainties))
         self._firsts = on_device(np.searchsorted(faces.owners, np.arange(len(faces.samples) + 1)))
         self._largest_first = on_device(np.lexsort([-sizes, faces.owners]))
         self._extents = on_device(np.array([sample.picture.pixels.shape[::-1] for sample in faces.samples], float))
-        self._wholly_labelled = on_device(np.isin(faces.picture_sets, batch.wholly_labelled))
+        self._wholly_labelled = on_device(np.isin(faces.picture_sets, settings.wholly_labelled))
 
     def draw(self) -> tuple[Tensor, Tensor, Tensor]:
         """Crops; `_faces_in` each; and whether the rest of each is known to be background."""
         face, scene = self._round_faces(), self._anywhere()
-        size, count = self._sizes[face], len(face) + len(scene)
-        seen_size = 13 * ((3 * size).clamp(max=115) / 13) ** variation.uniform(0, 1, len(face))
+        size = self._sizes[face]
+        count = len(face) + len(scene)
+        seen_size = 13 * ((3 * size).clamp(max=115) / 13) ** augment.uniform(0, 1, len(face))
         side = _CROP * size / seen_size
-        centres = self._affines[face, :, 2] + variation.uniform(-0.5, 0.5, len(face), 2) * (side - 0.6 * size)[:, None]
-        centres = torch.cat([centres, self._extents[scene] * variation.uniform(0.1, 0.9, len(scene), 2)])
-        sides = torch.cat([side, _CROP * variation.log_uniform(0.5, 4, len(scene))])
-        degrees = variation.uniform(-48, 48, count).where(variation.chance(0.2, count), 6 * variation.normal(count))
+        centres = self._affines[face, :, 2] + augment.uniform(-0.5, 0.5, len(face), 2) * (side - 0.6 * size)[:, None]
+        centres = torch.cat([centres, self._extents[scene] * augment.uniform(0.1, 0.9, len(scene), 2)])
+        sides = torch.cat([side, _CROP * augment.log_uniform(0.5, 4, len(scene))])
+        degrees = augment.uniform(-48, 48, count).where(augment.chance(0.2, count), 6 * augment.normal(count))
         # A scene on its side or its head is new background.
-        degrees[len(face) :] += variation.uniform(0, 360, len(scene)) * variation.chance(0.3, len(scene))
-        affines = variation.vary(variation.square_frames(centres[:, 0], centres[:, 1], sides, degrees), 0.0, 0.07)
+        degrees[len(face) :] += augment.uniform(0, 360, len(scene)) * augment.chance(0.3, len(scene))
+        affines = augment.vary(augment.affines(centres[:, 0], centres[:, 1], sides, degrees), 0.0, 0.07)
         pictures = torch.cat([self._owners[face], scene])
-        fill = (128 + 90 * variation.normal(count) * variation.chance(0.6, count)).clamp(0, 255)
-        crops = variation.degrade(self._bank.crops(pictures, affines, _CROP, fill=fill), 0.5)
+        fill = (128 + 90 * augment.normal(count) * augment.chance(0.6, count)).clamp(0, 255)
+        crops = augment.degrade(self._bank.crops(pictures, affines, _CROP, fill=fill), 0.5)
         return crops, self._faces_in(pictures, affines), self._wholly_labelled[pictures]
 
     def _faces_in(self, pictures: Tensor, affines: Tensor) -> Tensor:
@@ -110,8 +97,8 @@ class Scenes:
         slots = self._firsts[pictures, None] + torch.arange(_MOST_IN_SCENE, device=affines.device)
         faces = self._largest_first[slots.clamp(max=len(self._sizes) - 1)]
         origins = self._affines[faces, :, 2]
-        centres = variation.into_crops(affines, origins)
-        down = variation.into_crops(affines, origins + self._affines[faces, :, 1]) - centres
+        centres = into_crops(affines, origins)
+        down = into_crops(affines, origins + self._affines[faces, :, 1]) - centres
         sizes = FACE_SHARE * _CROP * down.norm(dim=2)
         rolls = torch.atan2(-down[..., 0], down[..., 1])
         x, y = _CROP * (centres.permute(2, 0, 1) + 0.5)
@@ -126,7 +113,8 @@ def _grid_loss(grid: Tensor, faces: Tensor, background: Tensor, stride: int, sma
     ticks = torch.arange(_CROP // stride, device=grid.device) + 0.5
     dx, dy = torch.broadcast_tensors(x / stride - ticks, y / stride - ticks[:, None])
     apart = dx.abs().maximum(dy.abs())
-    away, target = apart * stride / size, target > 0
+    away = apart * stride / size
+    target = target > 0
     on_face, central = (away <= 0.55) | (apart <= 1), (away < 0.33) | (apart < 1)
     # A face far too large for this grid is background: its eyes and mouth must not pass for faces.
     fits = target & central & (size < 1.6 * largest)
@@ -144,10 +132,9 @@ def _grid_loss(grid: Tensor, faces: Tensor, background: Tensor, stride: int, sma
     return focal + 0.15 * (owner * misses).sum()
 
 
-def train_detector(
-    faces: FaceTable, pseudo: PseudoLabels, bank: Bank, schedule: Schedule, path: Path, batch: Batch = _BATCH
-) -> None:
-    network, scenes = DetectorNetwork(), Scenes(faces, pseudo, bank, batch)
+def train_detector(faces: FaceTable, runner: Runner, settings: SimpleNamespace = DETECTOR) -> Parts:
+    schedule = begin(runner, "detector", settings)
+    network, scenes = DetectorNetwork(), Scenes(faces, settings)
 
     def batch_loss() -> Tensor:
         crops, in_view, background = scenes.draw()
@@ -157,4 +144,4 @@ def train_detector(
         return (fine + middle) / (4 * len(crops))
 
     fit_student("Detector", network, batch_loss, schedule)
-    export(network, torch.zeros(1, _CROP // BLOCK, _CROP // BLOCK, BLOCK**2), [1, 2], path)
+    return {"detector": export(network, torch.zeros(1, _CROP // BLOCK, _CROP // BLOCK, BLOCK**2), [1, 2])}

@@ -1,5 +1,6 @@
 """Every face of the training sets as one table, and what the shape teacher adds to it."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -8,12 +9,14 @@ from numpy.random import Generator
 
 from mien.aam.scheme import IBUG, Scheme
 from mien.analysis.finder import TIGHT_CROP_BOX
-from mien.geometry import Aligner, Array
+from mien.geometry import Aligner, Array, apply
 from mien.imaging.decode import load_picture
-from mien.kernels.boxes import box_frames, face_boxes
+from mien.kernels.boxes import box_frames
 from mien.landmarks import MIRRORED
 from mien.training.data import Data, Sample
-from mien.training.portraits import load_portraits, make_template, repose
+from mien.training.networks.bank import Bank
+from mien.training.portraits import Portrait, load_portraits, make_template
+from mien.training.reposing import repose
 
 LANDMARKED = "300w", "wflw"
 SCENES = "wider", "empty"
@@ -30,25 +33,36 @@ class PseudoLabels(NamedTuple):
 
     shapes: Array
     angles: Array  # yaw and pitch
-    uncertainties: (
-        Array  # how far the teacher's answers lie apart, as a share of a crop; infinite where it found no face
-    )
+    uncertainties: Array  # how far the teacher's answers lie apart, as a share of a crop; infinite for no face
 
 
 class FaceTable:
     def __init__(self, samples: list[Sample], template: Array, to_ibug: Array, mirror: Array | None) -> None:
         """`mirror` is the point that takes each one's place in a mirrored picture, if the scheme is symmetric."""
-        self.samples, self.template, self.mirror = samples, template, mirror
+        self.samples = samples
+        self.template = template
+        self.to_ibug = to_ibug
+        self.mirror = mirror
+        self.bank = Bank([sample.picture for sample in samples])
         self.align = Aligner(self.template)
         self.picture_sets = np.array([sample.set for sample in samples])
         self.owners = np.repeat(np.arange(len(samples)), [len(sample.faces) for sample in samples])
         self.sets = self.picture_sets[self.owners]
         self.clear = np.concatenate([sample.clear for sample in samples])
-        self.boxes = np.concatenate([_boxes(sample) for sample in samples], dtype=np.float32)
+        scheme = Scheme(template, to_ibug)
+        self.boxes = np.concatenate([_boxes(sample, scheme) for sample in samples], dtype=np.float32)
         self.boxes[:, 2:] = self.boxes[:, 2:].clip(1)
-        self.box_frames = box_frames(self.boxes, Scheme(template, to_ibug).boxes(template[None])[0])
+        self._box_affines = box_frames(self.boxes, scheme.boxes(template[None])[0])
         self.landmarked = self.of(*LANDMARKED, REPOSED, OWN)
         self.landmarks = np.stack([self.sample(face).landmarks for face in self.landmarked])
+        # Until a teacher has seen it, a face without landmarks has the template in its box.
+        count = len(self.owners)
+        self.pseudo = PseudoLabels(apply(self._box_affines, template), np.zeros((count, 2)), np.full(count, np.inf))
+        self.keep_true_landmarks()
+
+    def keep_true_landmarks(self) -> None:
+        self.pseudo.shapes[self.landmarked] = self.landmarks
+        self.pseudo.uncertainties[self.landmarked] = 0
 
     def of(self, *sets: str) -> Array:
         """The clear faces of some sets."""
@@ -57,14 +71,24 @@ class FaceTable:
     def sample(self, face: int) -> Sample:
         return self.samples[self.owners[face]]
 
-    def affines(self, pseudo: PseudoLabels) -> Array:
+    def affines(self) -> Array:
         """Aligned to each face's landmarks, or to its box where it has none."""
-        return np.where(np.isfinite(pseudo.uncertainties)[:, None, None], self.align(pseudo.shapes), self.box_frames)
+        found = np.isfinite(self.pseudo.uncertainties)
+        return np.where(found[:, None, None], self.align(self.pseudo.shapes), self._box_affines)
 
-    def favouring_turns(self, faces: Array, pseudo: PseudoLabels) -> Array:
-        """The faces again, with the rare ones that are turned far repeated."""
-        turns = np.hypot(*(pseudo.angles[faces] * (1, 1.5)).T)
-        return np.repeat(faces, 1 + (turns > 35) + (turns > 55))
+    def groups(self, batch: Mapping[str, int], least_width: float) -> list[tuple[Array, int]]:
+        """For a `Sampler`. The rare faces that are turned far are repeated."""
+        turns = np.hypot(*(self.pseudo.angles * (1, 1.5)).T)
+        repeats = (1 + (turns > 35) + (turns > 55)) * (self.boxes[:, 2] >= least_width)
+        return [(np.repeat(faces := self.of(*sets.split()), repeats[faces]), count) for sets, count in batch.items()]
+
+
+def as_samples(name: str, portraits: list[Portrait]) -> list[Sample]:
+    """A set of pictures that are already decoded. One without points has no face."""
+    samples = [Sample(name, b"", [{"landmarks": shape}] if len(shape) else []) for _, shape in portraits]
+    for sample, portrait in zip(samples, portraits, strict=True):
+        sample.picture = portrait.picture
+    return samples
 
 
 def load_faces(data: Data, rng: Generator) -> FaceTable:
@@ -78,15 +102,12 @@ def load_faces(data: Data, rng: Generator) -> FaceTable:
     decoded = Parallel(-1, batch_size=64)(delayed(load_picture)(sample.encoded) for sample in samples)
     for sample, picture in zip(samples, decoded, strict=True):
         sample.picture = picture
-    for picture, shape in reposed:
-        samples.append(Sample(f"{REPOSED}/", b"", [{"landmarks": shape}]))
-        samples[-1].picture = picture
-    return FaceTable(samples, make_template(portraits), IBUG, MIRRORED)
+    return FaceTable(samples + as_samples(REPOSED, reposed), make_template(portraits), IBUG, MIRRORED)
 
 
-def _boxes(sample: Sample) -> Array:
-    if sample.set in (*LANDMARKED, REPOSED):
-        return face_boxes(sample.landmarks[None])
-    if sample.set in (*SCENES, "pointing04", OWN):
+def _boxes(sample: Sample, scheme: Scheme) -> Array:
+    if sample.set in (*LANDMARKED, REPOSED, OWN):
+        return scheme.boxes(sample.landmarks[None])
+    if sample.set in (*SCENES, "pointing04"):
         return sample.boxes
     return (TIGHT_CROP_BOX if sample.is_crop else _PORTRAIT_BOX) * np.tile(sample.picture.pixels.shape[::-1], 2)

@@ -1,6 +1,6 @@
 """Trains the three networks on a user's pictures alone: no prebuilt weights, and no teacher."""
 
-from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
@@ -8,30 +8,24 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from mien.aam.scheme import IBUG, Scheme
-from mien.bundle import Bundle
+from mien.aam.scheme import IBUG
 from mien.classifiers.descriptor import CROP, descriptor_frames
-from mien.detection.detector import Detector
 from mien.errors import BadData
 from mien.geometry import Array
 from mien.training.confidence import random_box
-from mien.training.data import Sample
-from mien.training.false_alarms import faceless_affines, mine_false_alarms
-from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Sampler, on_device
-from mien.training.networks.descriptor import save_descriptor, with_head
-from mien.training.networks.detector import Batch, train_detector
-from mien.training.networks.faces import OWN, FaceTable, PseudoLabels
-from mien.training.networks.loop import Schedule, begin, fit_student, infer
-from mien.training.networks.start_shape import train_start_shape
+from mien.training.networks.bank import Sampler, augment, on_device
+from mien.training.networks.descriptor import with_head
+from mien.training.networks.detector import train_detector
+from mien.training.networks.export import quantised
+from mien.training.networks.faces import OWN, FaceTable, as_samples
+from mien.training.networks.loop import begin, fit_student, infer
+from mien.training.networks.start_shape import faceless_affines, mine_false_alarms, train_start_shape
 from mien.training.own.dataset import AGE
-from mien.training.own.scheme import is_ibug, mirror_order
+from mien.training.own.transfer import is_ibug, mirror_order
 from mien.training.portraits import Portrait, make_template
-from mien.training.settings import Plan
+from mien.training.runner import Parts, Runner
+from mien.training.settings import DESCRIPTOR, DETECTOR, OWN_BATCH, START
 
-_EMPTY = "empty"
-# A user has far fewer faces than the labelled sets, so a batch is smaller.
-_FACES, _OTHERS = 48, 16
 _RANDOM_BOXES = 6
 _YEARS_PER_CLASS = 8
 
@@ -39,57 +33,47 @@ _YEARS_PER_CLASS = 8
 class FromScratch:
     """Each picture is taken to show one face, so that the rest of it is background."""
 
-    def __init__(
-        self, portraits: list[Portrait], scenes: list[Portrait], bundle: Bundle, checkpoints: Path, plan: Plan
-    ) -> None:
-        self._bundle, self._checkpoints, self._plan = bundle, checkpoints, plan
+    def __init__(self, portraits: list[Portrait], scenes: list[Portrait], runner: Runner) -> None:
+        self._runner = runner
         template = make_template(portraits)
-        self._to_ibug = IBUG if is_ibug(template) else np.empty((0, len(template)), np.float32)
-        shapes = np.stack([shape for _, shape in portraits])
-        boxes = Scheme(template, self._to_ibug).boxes(shapes)
-        samples = [Sample(OWN, b"", [{"landmarks": s, "box": box}]) for s, box in zip(shapes, boxes, strict=True)]
-        samples += [Sample(_EMPTY, b"", []) for _ in scenes]
-        for sample, (picture, _) in zip(samples, portraits + scenes, strict=True):
-            sample.picture = picture
-        self._faces = FaceTable(samples, template, self._to_ibug, mirror_order(template))
-        self._pseudo = PseudoLabels(shapes, np.zeros((len(shapes), 2)), np.zeros(len(shapes)))
-        self._bank = Bank([sample.picture for sample in samples])
+        to_ibug = IBUG if is_ibug(template) else np.empty((0, len(template)), np.float32)
+        samples = as_samples(OWN, portraits) + as_samples("empty", scenes)
+        self._faces = FaceTable(samples, template, to_ibug, mirror_order(template))
 
-    def detector(self) -> None:
+    def detector(self) -> Parts:
         sets = sorted(set(self._faces.picture_sets.tolist()))
-        batch = Batch({(OWN,): _FACES}, dict.fromkeys(sets, _OTHERS // len(sets)), tuple(sets))
-        train_detector(self._faces, self._pseudo, self._bank, *self._schedule("detector"), batch)
+        settings = SimpleNamespace(steps=DETECTOR.steps, batch={OWN: OWN_BATCH.faces}, wholly_labelled=sets)
+        settings.anywhere = dict.fromkeys(sets, OWN_BATCH.others // len(sets))
+        return train_detector(self._faces, self._runner, settings)
 
-    def start(self, rng: Generator) -> None:
-        samples, detector = self._faces.samples, Detector(self._bundle.network("detector"))
-        mined = mine_false_alarms(detector, samples, np.arange(len(samples)))
+    def start(self, rng: Generator) -> Parts:
+        faces = self._faces
+        false_alarms = mine_false_alarms(self._runner.bundle, faces, np.arange(len(faces.samples)))
         # The detector may raise no false alarm in pictures that it knows.
-        chance = [faceless_affines(_random_detections(rng, sample), sample) for sample in samples]
-        owners = np.repeat(np.arange(len(samples)), [len(affines) for affines in chance])
-        others = np.append(mined[0], owners), np.concatenate([mined[1], *chance])
-        if not len(others[0]):
+        for index, sample in enumerate(faces.samples):
+            detections = np.pad([random_box(rng, sample.picture) for _ in range(_RANDOM_BOXES)], ((0, 0), (0, 2)))
+            false_alarms[index] = np.concatenate([false_alarms[index], faceless_affines(detections, faces, index)])
+        if not any(map(len, false_alarms.values())):
             raise BadData("The faces fill their pictures, which leaves no background. Name a folder of `backgrounds`.")
-        train_start_shape(
-            self._faces, self._pseudo, self._bank, others, *self._schedule("start"), {OWN: _FACES}, _OTHERS
-        )
-        self._bundle.save_arrays("template", {"points": self._faces.template, "to_ibug": self._to_ibug})
+        settings = SimpleNamespace(steps=START.steps, batch={OWN: OWN_BATCH.faces}, background=OWN_BATCH.others)
         # Portraits give too few false alarms to weigh, so a face is believed when the two logits add up to it.
-        self._bundle.save_arrays("presence", {"weights": np.array([1.0, 1, 0]), "threshold": np.zeros(1)})
+        presence = {"weights": np.array([1.0, 1, 0]), "threshold": np.zeros(1)}
+        return train_start_shape(faces, false_alarms, self._runner, settings) | {"presence": presence}
 
-    def descriptor(self, labels: list[dict[str, str]]) -> None:
+    def descriptor(self, labels: list[dict[str, str]]) -> Parts:
         """It learns each face's labels, the person among them, through a head that the SVMs then replace."""
         columns = [_classes(labels, column) for column in sorted({column for face in labels for column in face})]
         sizes, targets = [int(column.max()) + 1 for column in columns], on_device(np.stack(columns))
-        schedule, path = self._schedule("descriptor")
-        network, draw = with_head(sum(sizes)), Sampler([(np.arange(len(labels)), _FACES + _OTHERS)])
-        affines = on_device(descriptor_frames(self._faces.affines(self._pseudo)))
+        schedule = begin(self._runner, "descriptor", DESCRIPTOR)
+        network = with_head(sum(sizes))
+        draw = Sampler([(np.arange(len(labels)), OWN_BATCH.faces + OWN_BATCH.others)])
+        affines = on_device(descriptor_frames(self._faces.affines()))
 
         def crops(drawn: Tensor) -> Tensor:
-            return self._bank.crops(drawn, variation.vary(affines[drawn], 1.0), CROP)
+            return self._faces.bank.crops(drawn, augment.vary(affines[drawn]), CROP)
 
         def batch_loss() -> Tensor:
-            seen = crops(drawn := draw())
-            outputs = infer(network, variation.degrade(variation.occlude(seen, seen.roll(1, 0).transpose(1, 2), 0.15)))
+            outputs = infer(network, augment.degrade(augment.occlude(crops(drawn := draw()), 0.15)))
             losses = [
                 functional.cross_entropy(logits, truths, ignore_index=-1, reduction="none", label_smoothing=0.1)
                 for logits, truths in zip(outputs.split(sizes, 1), targets[:, drawn], strict=True)
@@ -97,14 +81,7 @@ class FromScratch:
             return torch.stack(losses).mean()
 
         fit_student("Descriptor", network, batch_loss, schedule)
-        save_descriptor(network, crops(draw()), path)
-
-    def _schedule(self, name: str) -> tuple[Schedule, Path]:
-        return begin(self._plan, name, self._checkpoints), self._bundle.folder / f"{name}.onnx"
-
-
-def _random_detections(rng: Generator, sample: Sample) -> Array:
-    return np.pad([random_box(rng, sample.picture) for _ in range(_RANDOM_BOXES)], ((0, 0), (0, 2)))
+        return {"descriptor": quantised(network[0], crops(draw()))}
 
 
 def _classes(labels: list[dict[str, str]], column: str) -> Array:

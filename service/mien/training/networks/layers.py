@@ -17,7 +17,7 @@ def separable(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
     )
 
 
-class ResidualStage(nn.Module):
+class DownBlock(nn.Module):
     """Halves the resolution, then applies residual blocks."""
 
     def __init__(self, down: nn.Module, *residuals: nn.Module) -> None:
@@ -37,9 +37,7 @@ class CropEncoder(nn.Module):
     def __init__(self, channels: tuple[int, int, int, int], features: int) -> None:
         super().__init__()
         stages = (
-            ResidualStage(
-                convolution(inputs, outputs, stride=2), *(convolution(outputs, outputs) for _ in range(depth))
-            )
+            DownBlock(convolution(inputs, outputs, stride=2), *(convolution(outputs, outputs) for _ in range(depth)))
             for (inputs, outputs), depth in zip(pairwise(channels), (1, 2, 1), strict=True)
         )
         self.body = nn.Sequential(

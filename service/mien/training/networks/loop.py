@@ -1,9 +1,9 @@
-"""The one training loop: seeded, resumable, and exporting to ONNX."""
+"""The one training loop: seeded and resumable."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import torch
@@ -12,7 +12,7 @@ from torch.optim import AdamW, Optimizer
 
 from mien.training.networks.bank import DEVICE
 from mien.training.progress import console, progress
-from mien.training.settings import Plan
+from mien.training.runner import Runner
 
 ON_GPU = DEVICE.type == "cuda"
 
@@ -31,9 +31,9 @@ class Schedule:
         return Schedule(steps, self.seed, self.checkpoint.with_stem(f"{self.checkpoint.stem}-{name}"))
 
 
-def begin(plan: Plan, network: str, checkpoints: Path) -> Schedule:
-    torch.manual_seed(plan.seed)  # for the first weights
-    return Schedule(plan.steps(network), plan.seed, checkpoints / f"{network}.pt")
+def begin(runner: Runner, network: str, settings: SimpleNamespace) -> Schedule:
+    torch.manual_seed(runner.plan.seed)  # for the first weights
+    return Schedule(runner.plan.steps(settings), runner.plan.seed, runner.checkpoints / f"{network}.pt")
 
 
 class Muon(Optimizer):
@@ -83,16 +83,11 @@ def infer(network: nn.Module, inputs: Tensor) -> Any:
     return outputs.float() if isinstance(outputs, Tensor) else [output.float() for output in outputs]
 
 
-def fit_student(
-    title: str, network: nn.Module, batch_loss: Callable[[], Tensor], schedule: Schedule, weight_decay: float = 0.03
-) -> None:
+def fit_student(title: str, network: nn.Module, batch_loss: Callable[[], Tensor], schedule: Schedule) -> None:
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = {name: p for name, p in network.named_parameters() if p.ndim > 1 and "head" not in name}
     others = [p for name, p in network.named_parameters() if name not in hidden]
-    optimisers = (
-        Muon([parameter_group([*hidden.values()], 0.015)], weight_decay),
-        adam([parameter_group(others, 0.002)]),
-    )
+    optimisers = Muon([parameter_group([*hidden.values()], 0.015)], 0.03), adam([parameter_group(others, 0.002)])
     fit_network(title, network, optimisers, torch.compile(batch_loss, disable=not ON_GPU), schedule)
 
 
@@ -146,10 +141,3 @@ def _recorded(work: Callable[[], None]) -> Callable[[], None]:
     with torch.cuda.graph(graph, stream=stream):
         work()
     return graph.replay
-
-
-def export(network: nn.Module, example: Tensor, free_axes: list[int], path: Path) -> None:
-    """Write a network as ONNX. The input may have any length along `free_axes`."""
-    axes = {"input": {axis: f"axis{axis}" for axis in free_axes}}
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(network.cpu(), (example,), path, input_names=["input"], dynamic_axes=axes, dynamo=False)

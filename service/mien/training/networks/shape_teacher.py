@@ -1,7 +1,5 @@
 """The shape teacher. It learns landmarks and angles from the few faces that have them, and labels all the others."""
 
-from functools import partial
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -9,19 +7,18 @@ from torch import Tensor, nn
 from mien.geometry import Array, apply, compose, frame_side, overlaps, square_frame
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import MIRRORED
-from mien.training.augmentation import MIRROR
-from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Sampler, on_device
-from mien.training.networks.faces import LANDMARKED, REPOSED, FaceTable, PseudoLabels
-from mien.training.networks.loop import Schedule, infer
+from mien.training.networks.bank import Sampler, augment, on_device, seen_angles, seen_shapes
+from mien.training.networks.faces import FaceTable, PseudoLabels
+from mien.training.networks.loop import Schedule, begin, infer
 from mien.training.networks.teacher import Teacher, in_batches
+from mien.training.runner import Runner
+from mien.training.settings import SHAPE_TEACHER
 
 _DEGREES_PER_UNIT = 30
 _CROP = 168
-_LANDMARK_BATCH = {LANDMARKED[0]: 50, LANDMARKED[1]: 14, REPOSED: 32}
-_POSE_BATCH = {"genki": 22, "pointing04": 10}
 _UNBOXED = "genki", "london"
 _LEAST_OVERLAP = 0.4
+_WIDER_MIRROR = square_frame(0, 0, 1.05) * np.array([-1, 1, 1], np.float32)
 
 
 class Votes(nn.Module):
@@ -55,51 +52,54 @@ class ShapeTeacher(Teacher):
 
 
 class PseudoLabeller:
-    def __init__(self, faces: FaceTable, bank: Bank, name: str) -> None:
-        self.faces, self.bank, self.teacher = faces, bank, ShapeTeacher(name, len(faces.template))
+    def __init__(self, faces: FaceTable, runner: Runner) -> None:
+        self.faces = faces
+        self.shapes = faces.pseudo.shapes
         self.owners = on_device(faces.owners)
-        self.shapes = apply(faces.box_frames, faces.template)
-        self.shapes[faces.landmarked] = faces.landmarks
+        self.schedule = begin(runner, "shape teacher", SHAPE_TEACHER)
+        self.teacher = ShapeTeacher(runner.plan.shape_teacher, len(faces.template))
 
-    def run(self, schedule: Schedule) -> PseudoLabels:
+    def run(self) -> PseudoLabels:
         """Angles wait for a second round, since the faces that have them must first be found."""
         faces = self.faces
-        self.learn("Shape teacher", {}, schedule.part("landmarks", 0.4))
+        self.learn("Shape teacher", {}, self.schedule.part("landmarks", 0.4))
         self.settle(faces.of(*_UNBOXED, "pointing04"), passes=6)
-        self.learn("Shape teacher, with angles", _POSE_BATCH, schedule.part("angles", 0.6))
+        self.learn("Shape teacher, with angles", SHAPE_TEACHER.pose_batch, self.schedule.part("angles", 0.6))
         self.settle(faces.of("wider"), passes=2)
         self.settle(faces.of("fairface", "ferplus", *_UNBOXED, "pointing04"), passes=1)
         return self.label()
 
     def learn(self, title: str, posed: dict[str, int], schedule: Schedule) -> None:
-        faces, split = self.faces, sum(_LANDMARK_BATCH.values())
-        draw = Sampler((faces.of(name), count) for name, count in (_LANDMARK_BATCH | posed).items())
+        faces = self.faces
+        split = sum(SHAPE_TEACHER.batch.values())
+        draw = Sampler((faces.of(name), count) for name, count in (SHAPE_TEACHER.batch | posed).items())
         shapes, aligned = on_device(self.shapes), on_device(faces.align(self.shapes))
+        mirror = on_device(MIRRORED)
         labels = (faces.sample(face).face for face in range(len(shapes)))
         angles = on_device(np.array([[face.get("yaw", 0), face.get("pitch", 0)] for face in labels], float))
 
         def batch_loss() -> Tensor:
             drawn = draw()
             count = len(drawn)
-            affines = variation.vary(aligned[drawn], 1.3 + 2.7 * variation.chance(0.3, count))
-            coarsen = variation.chance(0.3, count).long() + variation.chance(0.2, count)
-            crops = self.bank.crops(self.owners[drawn], affines, _CROP, coarsen, variation.tight_windows(count, 0.2))
-            crops = variation.occlude(crops, crops.roll(1, 0).transpose(1, 2), 0.35)
-            output = infer(self.teacher, variation.degrade(crops))
-            misses = output[:, 2:].view(count, -1, 2) - variation.seen_shapes(affines, shapes[drawn])
-            turns = output[:, :2] - variation.seen_angles(affines, angles[drawn])
+            affines = augment.vary(aligned[drawn], 1.3 + 2.7 * augment.chance(0.3, count))
+            coarsen = augment.chance(0.3, count).long() + augment.chance(0.2, count)
+            crops = faces.bank.crops(self.owners[drawn], affines, _CROP, coarsen, augment.tight_windows(count, 0.2))
+            output = infer(self.teacher, augment.degrade(augment.occlude(crops, 0.35)))
+            misses = output[:, 2:].view(count, -1, 2) - seen_shapes(affines, shapes[drawn], mirror)
+            turns = output[:, :2] - seen_angles(affines, angles[drawn])
             return 100 * misses[:split].norm(dim=-1).mean() + 0.002 * turns[split:].abs().sum()
 
-        self.teacher.learn(title, batch_loss, 2e-4, schedule)
+        self.teacher.learn(title, batch_loss, SHAPE_TEACHER.rate, schedule)
 
     def ask(self, which: Array, affines: Array) -> tuple[Array, Array]:
         """The landmarks in the pictures, and the angles in the crops."""
-        answer = partial(self._answer, self.owners[on_device(which)], on_device(affines))
+        pictures, views = self.owners[on_device(which)], on_device(affines)
+
+        def answer(rows: Tensor) -> Tensor:
+            return infer(self.teacher, self.faces.bank.crops(pictures[rows], views[rows], _CROP))
+
         output = in_batches(answer, on_device(np.arange(len(which)))).cpu().numpy()
         return apply(affines, output[:, 2:].reshape(len(which), -1, 2)), output[:, :2]
-
-    def _answer(self, pictures: Tensor, affines: Tensor, rows: Tensor) -> Tensor:
-        return infer(self.teacher, self.bank.crops(pictures[rows], affines[rows], _CROP))
 
     def settle(self, which: Array, passes: int) -> None:
         for _ in range(passes):
@@ -107,18 +107,18 @@ class PseudoLabeller:
 
     def label(self) -> PseudoLabels:
         """The mean of the answers for each face and for its mirror image."""
-        faces, which = self.faces, np.flatnonzero(self.faces.clear)
+        faces = self.faces
+        which = np.flatnonzero(self.faces.clear)
         affines = faces.align(self.shapes[which])
         straight, angles = self.ask(which, affines)
-        mirrored, mirrored_angles = self.ask(which, compose(affines, compose(square_frame(0, 0, 1.05), MIRROR)))
-        pseudo = PseudoLabels(self.shapes.copy(), np.zeros((len(faces.clear), 2)), np.full(len(faces.clear), np.inf))
-        pseudo.shapes[which] = (straight + mirrored[:, MIRRORED]) / 2
+        mirrored, mirrored_angles = self.ask(which, compose(affines, _WIDER_MIRROR))
+        pseudo = faces.pseudo
+        mirrored = mirrored[:, MIRRORED]
+        pseudo.shapes[which] = (straight + mirrored) / 2
         pseudo.angles[which] = (angles + mirrored_angles * (-1, 1)) / 2
-        pseudo.uncertainties[which] = np.linalg.norm(straight - mirrored[:, MIRRORED], axis=2).mean(1) / frame_side(
-            affines
-        )
+        pseudo.uncertainties[which] = np.linalg.norm(straight - mirrored, axis=2).mean(1) / frame_side(affines)
         for face in faces.of("wider"):
             if overlaps(face_boxes(pseudo.shapes[face, None]), faces.boxes[face, None]) < _LEAST_OVERLAP:
                 pseudo.uncertainties[face] = np.inf
-        pseudo.shapes[faces.landmarked], pseudo.uncertainties[faces.landmarked] = faces.landmarks, 0
+        faces.keep_true_landmarks()
         return pseudo

@@ -1,35 +1,32 @@
 """The start-shape network: landmarks, angles, whether there is a face at all, and its own expected error."""
 
-from collections.abc import Mapping
-from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from torch import Tensor, nn
 from torch.nn import functional
 
 from mien.aam.start import CROP
-from mien.geometry import Array
-from mien.training.networks import variation
-from mien.training.networks.bank import Bank, Sampler, on_device
-from mien.training.networks.faces import REPOSED, FaceTable, PseudoLabels
+from mien.bundle import Bundle
+from mien.detection.detector import Detector
+from mien.geometry import Array, intersections
+from mien.kernels.boxes import detection_frames
+from mien.training.networks.bank import Sampler, augment, on_device, seen_angles, seen_shapes
+from mien.training.networks.export import quantised
+from mien.training.networks.faces import FaceTable
 from mien.training.networks.layers import CropEncoder
-from mien.training.networks.loop import Schedule, export, fit_student, infer
-from mien.training.networks.quantise import quantise
+from mien.training.networks.loop import begin, fit_student, infer
+from mien.training.progress import progress
+from mien.training.runner import Parts, Runner
+from mien.training.settings import START
 
-_BATCH = {
-    "300w": 170,
-    "wflw": 30,
-    REPOSED: 110,
-    "wider": 170,
-    "fairface": 190,
-    "ferplus": 50,
-    "genki": 70,
-    "london": 20,
-    "pointing04": 30,
-}
-_BACKGROUND = 184
 _LEAST_WIDTH = 14
+# Far below the detector's threshold in use, since it knows these scenes.
+_LEAST_LOGIT = -3.5
+_MOST_PER_SCAN = 25
+_MIN_FACES = 11, 15, 20, 27
 
 
 class StartNetwork(nn.Module):
@@ -47,49 +44,63 @@ class StartNetwork(nn.Module):
 
 
 def train_start_shape(
-    faces: FaceTable,
-    pseudo: PseudoLabels,
-    bank: Bank,
-    false_alarms: tuple[Array, Array],
-    schedule: Schedule,
-    path: Path,
-    batch: Mapping[str, int] = _BATCH,
-    background: int = _BACKGROUND,
-) -> None:
-    """`false_alarms` are pictures, and affines in them that hold no face. A batch has `background` of those."""
-    real = sum(batch.values())
+    faces: FaceTable, false_alarms: dict[int, Array], runner: Runner, settings: SimpleNamespace = START
+) -> Parts:
+    """`false_alarms` are affines that hold no face, by picture."""
+    schedule = begin(runner, "start", settings)
+    network = StartNetwork(faces.template)
+    real, background = sum(settings.batch.values()), settings.background
     mirror = on_device(np.arange(len(faces.template)) if faces.mirror is None else faces.mirror)
-    network, face_affines = StartNetwork(faces.template), faces.affines(pseudo)
-    large = np.flatnonzero(faces.boxes[:, 2] >= _LEAST_WIDTH)
-    groups = [(faces.favouring_turns(np.intersect1d(faces.of(name), large), pseudo), n) for name, n in batch.items()]
-    draw = Sampler([*groups, (len(face_affines) + np.arange(len(false_alarms[0])), background)])
-    owners, aligned = (
-        on_device(np.concatenate(both)) for both in zip((faces.owners, face_affines), false_alarms, strict=True)
-    )
-    shapes, angles, uncertainties = map(on_device, pseudo)
+    mirrored_share = 0 if faces.mirror is None else 0.5
+    # The false alarms are rows after the faces'.
+    owners = on_device(np.append(faces.owners, np.repeat(list(false_alarms), list(map(len, false_alarms.values())))))
+    aligned = on_device(np.concatenate([faces.affines(), *false_alarms.values()]))
+    others = np.arange(len(faces.owners), len(owners))
+    draw = Sampler([*faces.groups(settings.batch, _LEAST_WIDTH), (others, background)])
+    shapes, angles, uncertainties = map(on_device, faces.pseudo)
     is_face = on_device(np.arange(real + background) < real).float()
 
     def batch_loss() -> Tensor:
         drawn = draw()
-        count, face = len(drawn), drawn[:real]
+        count = len(drawn)
+        face = drawn[:real]
         # Most affines come from the detector or an earlier answer; some from a rough box.
-        affines = variation.vary(aligned[drawn], 1.1 + 1.9 * variation.chance(0.25, count))
-        affines = variation.unmirrored(affines) if faces.mirror is None else affines
-        window = variation.tight_windows(count, 0.1)
-        crops = bank.crops(owners[drawn], affines, CROP, variation.chance(0.1, count), window)
+        affines = augment.vary(aligned[drawn], 1.1 + 1.9 * augment.chance(0.25, count), mirror=mirrored_share)
+        window = augment.tight_windows(count, 0.1)
+        crops = faces.bank.crops(owners[drawn], affines, CROP, augment.chance(0.1, count), window)
         covers = crops[-background:].repeat(count // background + 1, 1, 1)[:count]
-        output = infer(network, variation.degrade(variation.occlude(crops, covers, 0.25), 0.8))
+        output = infer(network, augment.degrade(augment.occlude(crops, 0.25, covers), 0.8))
 
-        points, affines, doubt = output[:real, 4:].view(real, -1, 2), affines[:real], uncertainties[face].clamp(max=0.1)
-        misses = points - variation.seen_shapes(affines, shapes[face], mirror)
+        doubt = uncertainties[face].clamp(max=0.1)
+        misses = output[:real, 4:].view(real, -1, 2) - seen_shapes(affines[:real], shapes[face], mirror)
         errors = (misses.square().sum(2) + 1e-8).sqrt().mean(1)
-        turns = (output[:real, 2:4] - variation.seen_angles(affines, angles[face])).abs().mean(1)
+        turns = (output[:real, 2:4] - seen_angles(affines[:real], angles[face])).abs().mean(1)
         trust = uncertainties[face].isfinite() / (1 + doubt / 0.04)
         self_doubt = (output[:real, 1] - errors.detach().hypot(doubt).log()).abs().mean()
         face_loss = functional.binary_cross_entropy_with_logits(output[:, 0], is_face)
         return (trust * (100 * errors + 0.08 * turns)).mean() + 0.3 * self_doubt + 2 * face_loss
 
     fit_student("Start shape", network, batch_loss, schedule)
-    export(network, torch.zeros(1, CROP, CROP, dtype=torch.uint8), [0], path)
     drawn = draw()
-    quantise(path, bank.crops(owners[drawn], variation.vary(aligned[drawn], 1.0), CROP).byte().cpu().numpy())
+    start = quantised(network, faces.bank.crops(owners[drawn], augment.vary(aligned[drawn]), CROP))
+    return {"start": start, "template": {"points": faces.template, "to_ibug": faces.to_ibug}}
+
+
+def mine_false_alarms(bundle: Bundle, faces: FaceTable, scenes: Array) -> dict[int, Array]:
+    """Background in some pictures that the detector takes for a face: what this network learns most from."""
+    detector = Detector(bundle.network("detector"))
+
+    def mine(scene: int) -> tuple[int, Array]:
+        scans = [detector.scan(faces.samples[scene].picture, size, _LEAST_LOGIT) for size in _MIN_FACES]
+        return scene, faceless_affines(np.concatenate([scan[:_MOST_PER_SCAN] for scan in scans]), faces, scene)
+
+    return dict(Parallel(-1, prefer="threads")(map(delayed(mine), progress(scenes.tolist(), "False alarms"))))
+
+
+def faceless_affines(found: Array, faces: FaceTable, scene: int) -> Array:
+    """The affines of those detections that are not on one of a scene's faces."""
+    boxes = faces.boxes[faces.owners == scene]
+    area, areas = found[:, 2:4].prod(1, keepdims=True), boxes[:, 2:].prod(1)
+    shared = intersections(found[:, :4], boxes)
+    on_face = (shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)
+    return detection_frames(found[~on_face.any(1) & (found[:, 2] >= 14)])

@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
-from transformers import AutoConfig, AutoModel
 
 from mien.training.networks.bank import DEVICE
 from mien.training.networks.loop import Schedule, adam, fit_network, parameter_group
@@ -16,6 +15,8 @@ _SLOWING = 0.85
 class Teacher(nn.Module):
     def __init__(self, name: str) -> None:
         """`name` is a vision transformer on the Hugging Face hub, or a folder that holds one."""
+        from transformers import AutoConfig, AutoModel  # it takes seconds, which a run without teachers is spared
+
         super().__init__()
         config = AutoConfig.from_pretrained(name)
         self.body = AutoModel.from_pretrained(name, config=getattr(config, "vision_config", config)).float()

@@ -1,4 +1,4 @@
-"""The trait teacher. It learns gender, age and expression, then answers for every face and for many blends of two."""
+"""The trait teacher, which answers for every face and for many blends of two; and what it shares with its student."""
 
 from typing import NamedTuple
 
@@ -6,21 +6,84 @@ import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
+from torch.nn import functional
 
+from mien.classifiers.descriptor import descriptor_frames
+from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import Array
-from mien.training.networks import variation
-from mien.training.networks.bank import Sampler, on_device
-from mien.training.networks.faces import LANDMARKED, FaceTable, PseudoLabels
-from mien.training.networks.loop import Schedule, infer
+from mien.training.data import Sample
+from mien.training.networks.bank import DEVICE, Sampler, augment, on_device
+from mien.training.networks.faces import LANDMARKED, FaceTable
+from mien.training.networks.loop import begin, infer
 from mien.training.networks.teacher import Teacher, in_batches
-from mien.training.networks.traits import OUTPUTS, Traits
+from mien.training.runner import Runner
+from mien.training.settings import TRAIT_TEACHER
 
 _CROP = 128
-_BATCH = {"fairface": 150, "ferplus": 88, "genki": 14, "london": 4}
-_BLENDS_PER_STEP = 400
 _LEAST_WIDTH = 28
-# A face is blended with one of about so many that are turned most like it.
-_NEIGHBOURS = 3000
+_AGE_STEPS = on_device([2.5, 9.5, 19.5, 29.5, 39.5, 49.5, 59.5, 69.5])
+_SMILE, _UNKNOWN, _NO_SMILE = EXPRESSIONS.index("smile"), -1, -2
+
+# The logit of being male; the age in decades from 30; logits of being past each age; and of each expression.
+OUTPUTS = [1, 1, len(_AGE_STEPS), len(EXPRESSIONS)]
+
+
+class Traits:
+    def __init__(self, faces: FaceTable) -> None:
+        self._bank = faces.bank
+        self._owners = on_device(faces.owners)
+        self._affines = on_device(descriptor_frames(faces.affines()))
+        self._labels = on_device(np.array([_labels(faces.sample(face)) for face in range(len(faces.owners))], float))
+
+    def changes(self, count: int, amount: float = 1.0, stretch: float = 0.025) -> Tensor:
+        """Affines that disturb a crop, and both faces of a blend alike."""
+        return augment.vary(torch.eye(2, 3, device=DEVICE).expand(count, 2, 3), amount, stretch)
+
+    def crops(self, faces: Tensor, size: int, changes: Tensor, coarsen: Tensor | int = 0) -> Tensor:
+        return self._bank.crops(self._owners[faces], augment.compose(self._affines[faces], changes), size, coarsen)
+
+    def blends(self, pairs: Tensor, weights: Tensor, size: int, changes: Tensor, coarsen: Tensor | int = 0) -> Tensor:
+        """New faces from (n, 2) pairs. (n, 2) weights give the second face's share of the eyes and of the mouth."""
+        first, second = (self.crops(faces, size, changes, coarsen) for faces in pairs.T)
+        second = second - second.mean((1, 2), keepdim=True) + first.mean((1, 2), keepdim=True)
+        lower = torch.linspace(-10, 9, size, device=pairs.device).sigmoid()
+        return first.lerp(second, weights[:, :1].lerp(weights[:, 1:], lower)[..., None])
+
+    def label_loss(self, outputs: Tensor, faces: Tensor) -> Tensor:
+        """Each face counts for the labels that it has."""
+        male, decades, past, expressions = outputs.split(OUTPUTS, 1)
+        gender, years, expression = self._labels[faces].T
+        gender_loss = _cross_entropy(male, 0.01 + 0.98 * gender[:, None])
+        age_loss = 0.4 * functional.smooth_l1_loss(decades[:, 0], (years - 30) / 10, beta=0.4, reduction="none")
+        age_loss = age_loss + 2 * _cross_entropy(past, (years[:, None] > _AGE_STEPS).float())
+        named = functional.cross_entropy(
+            expressions, expression.long().clamp(0), reduction="none", label_smoothing=0.03
+        )
+        unsmiling = -torch.log1p(-0.99 * expressions.softmax(1)[:, _SMILE])
+        expression_loss = named * (expression >= 0) + unsmiling * (expression == _NO_SMILE)
+        return (1.5 * gender_loss * (gender >= 0) + age_loss * (years >= 0) + expression_loss).mean()
+
+
+def distillation_loss(outputs: Tensor, taught: Tensor) -> Tensor:
+    """Logits are softened, so that the student also learns how plain each face is."""
+    male, decades, past, expressions = outputs.split(OUTPUTS, 1)
+    true_male, true_decades, true_past, true_expressions = taught.split(OUTPUTS, 1)
+    loss = 6 * _cross_entropy(male / 2, (true_male / 2).sigmoid()).mean()
+    loss = loss + 4 * _cross_entropy(past / 1.5, (true_past / 1.5).sigmoid()).mean()
+    loss = loss + 0.6 * functional.smooth_l1_loss(decades, true_decades, beta=0.3)
+    return loss + 1.5 * functional.cross_entropy(expressions / 2, (true_expressions / 2).softmax(1))
+
+
+def _cross_entropy(logits: Tensor, truths: Tensor) -> Tensor:
+    return functional.binary_cross_entropy_with_logits(logits, truths, reduction="none").mean(1)
+
+
+def _labels(sample: Sample) -> list[float]:
+    face = sample.face
+    gender = GENDERS.index(face["gender"]) if "gender" in face else _UNKNOWN
+    smile = (_SMILE if face["smile"] else _NO_SMILE) if "smile" in face else _UNKNOWN
+    expression = EXPRESSIONS.index(face["expression"]) if "expression" in face else smile
+    return [gender, _UNKNOWN if sample.years is None else sample.years, expression]
 
 
 class SoftTargets(NamedTuple):
@@ -40,36 +103,22 @@ class TraitTeacher(Teacher):
         return self.head(self.tokens(crops).mean(1))
 
 
-def train_trait_teacher(faces: FaceTable, traits: Traits, name: str, schedule: Schedule) -> TraitTeacher:
-    teacher, draw = TraitTeacher(name), Sampler((faces.of(name), count) for name, count in _BATCH.items())
+def soft_targets(faces: FaceTable, traits: Traits, runner: Runner) -> SoftTargets:
+    schedule = begin(runner, "trait teacher", TRAIT_TEACHER)
+    teacher = TraitTeacher(runner.plan.trait_teacher)
+    draw = Sampler((faces.of(name), count) for name, count in TRAIT_TEACHER.batch.items())
 
     def batch_loss() -> Tensor:
         drawn = draw()
-        crops = traits.crops(drawn, _CROP, variation.changes(len(drawn)), variation.chance(0.1, len(drawn)))
-        crops = variation.occlude(crops, crops.roll(1, 0).transpose(1, 2), 0.2)
-        return traits.label_loss(infer(teacher, variation.degrade(crops, 0.5)), drawn)
+        crops = traits.crops(drawn, _CROP, traits.changes(len(drawn)), augment.chance(0.1, len(drawn)))
+        return traits.label_loss(infer(teacher, augment.degrade(augment.occlude(crops, 0.2), 0.5)), drawn)
 
-    teacher.learn("Trait teacher", batch_loss, 8e-5, schedule)
-    return teacher
-
-
-def choose_blends(rng: Generator, faces: FaceTable, pseudo: PseudoLabels, steps: int) -> tuple[Array, Array]:
-    real = faces.of(*_BATCH, *LANDMARKED, "wider")
-    real = real[np.isfinite(pseudo.uncertainties[real]) & (faces.boxes[real, 2] >= _LEAST_WIDTH)]
-    by_yaw, count = real[np.argsort(pseudo.angles[real, 0], kind="stable")], _BLENDS_PER_STEP * steps
-    first = rng.integers(len(real), size=count)
-    second = len(real) - 1 - abs(len(real) - 1 - abs(first + rng.integers(-_NEIGHBOURS, _NEIGHBOURS, count) // 2))
-    even, halves = rng.uniform(0.15, 0.5, (count, 1)), rng.uniform(0, 0.3, (count, 2)) + np.array([0, 0.7])
-    weights = np.where(rng.random((count, 1)) < 0.6, even, halves)
-    pairs = np.column_stack([by_yaw[first], by_yaw[second % len(real)]])
-    return np.vstack([np.column_stack([real, real]), pairs]), np.vstack([np.zeros((len(real), 2)), weights])
-
-
-def soft_targets(teacher: TraitTeacher, traits: Traits, pairs: Array, weights: Array) -> SoftTargets:
+    teacher.learn("Trait teacher", batch_loss, TRAIT_TEACHER.rate, schedule)
+    pairs, weights = _choose_blends(np.random.default_rng(schedule.seed), faces, schedule.steps)
     all_pairs, all_weights = on_device(pairs), on_device(weights)
 
     def answer(rows: Tensor) -> Tensor:
-        changes = variation.changes(len(rows), 0.3, stretch=0.008)
+        changes = traits.changes(len(rows), 0.3, stretch=0.008)
         return infer(teacher, traits.blends(all_pairs[rows], all_weights[rows], _CROP, changes))
 
     outputs = in_batches(answer, on_device(np.arange(len(pairs))))
@@ -77,3 +126,17 @@ def soft_targets(teacher: TraitTeacher, traits: Traits, pairs: Array, weights: A
     real = on_device(np.flatnonzero(~weights.any(1)))
     outputs[real] = torch.stack([outputs[real], *(in_batches(answer, real) for _ in range(2))]).mean(0)
     return SoftTargets(pairs, weights, outputs.half().cpu().numpy())
+
+
+def _choose_blends(rng: Generator, faces: FaceTable, steps: int) -> tuple[Array, Array]:
+    real = faces.of(*TRAIT_TEACHER.batch, *LANDMARKED, "wider")
+    real = real[np.isfinite(faces.pseudo.uncertainties[real]) & (faces.boxes[real, 2] >= _LEAST_WIDTH)]
+    by_yaw = real[np.argsort(faces.pseudo.angles[real, 0], kind="stable")]
+    count = TRAIT_TEACHER.blends_per_step * steps
+    reach = TRAIT_TEACHER.neighbours
+    first = rng.integers(len(real), size=count)
+    second = len(real) - 1 - abs(len(real) - 1 - abs(first + rng.integers(-reach, reach, count) // 2))
+    even, halves = rng.uniform(0.15, 0.5, (count, 1)), rng.uniform(0, 0.3, (count, 2)) + np.array([0, 0.7])
+    weights = np.where(rng.random((count, 1)) < 0.6, even, halves)
+    pairs = np.column_stack([by_yaw[first], by_yaw[second % len(real)]])
+    return np.vstack([np.column_stack([real, real]), pairs]), np.vstack([np.zeros((len(real), 2)), weights])

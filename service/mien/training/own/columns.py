@@ -21,13 +21,13 @@ from mien.imaging.decode import load_picture
 from mien.kernels.backend import CPU
 from mien.kernels.fit import PATCH
 from mien.kernels.frames import into_patch
+from mien.kernels.svm import Svm
 from mien.options import ATTRIBUTES
-from mien.training.own.dataset import AGE, Picture
-from mien.training.own.faces import find_face, load_portrait, start_on
-from mien.training.own.folds import deal, describe_split
+from mien.training.own.dataset import AGE, Picture, assign_folds, describe_split
+from mien.training.own.fitting import find_face, load_portrait, start_on
 from mien.training.own.learners import FittedFaces, Learned, learn_class_models, learn_svm, learn_years, tempered
-from mien.training.own.settings import SVM, Settings
 from mien.training.progress import console, progress
+from mien.training.settings import CLASSIFIERS, SVM, Settings
 from mien.training.svm import band_sigmoids
 
 
@@ -63,8 +63,8 @@ class Columns:
     settings: Settings
     known: frozenset[str]  # the people whom the networks learned from, and who so cannot test anything
 
-    def train(self, rng: Generator, column: str, method: str) -> tuple[str, dict[str, Any]]:
-        """Writes and lists a classifier. Returns its part and its accuracy."""
+    def train(self, rng: Generator, column: str, method: str) -> dict[str, Svm]:
+        """A classifier's part. It is listed in the manifest, with its accuracy."""
         rows = np.flatnonzero([column in picture.labels for picture in self.pictures])
         pictures, faces = [self.pictures[row] for row in rows], self.faces.select(rows)
         labels = [picture.labels[column] for picture in pictures]
@@ -75,7 +75,8 @@ class Columns:
         elif method != SVM:
             learn = partial(learn_class_models, self.settings.appearance, len(classes))
 
-        folds = deal(rng, [picture.group(column) for picture in pictures], self.settings.folds, truths.tolist())
+        groups = [picture.group(column) for picture in pictures]
+        folds = assign_folds(rng, groups, self.settings.folds, None if column == AGE else truths)
         tested = np.flatnonzero([picture.person not in self.known for picture in pictures])
         if len(classes) < 2 or len(set(folds)) < 2 or not len(tested):
             raise BadData(f"Too few faces with `{column}` are left to learn and test it. Add pictures.")
@@ -86,20 +87,23 @@ class Columns:
         svm, class_models = learn(faces, truths)
         decisions, truths = decisions[tested], truths[tested]
 
-        part, entry = self._part(column), dict[str, Any](name=column)
+        part = self._part(column)
+        entry = dict[str, Any](name=column)
         if column == AGE:
             self._save_bands(decisions[:, 0], truths)
-            figures = {"error_years": round(float(np.abs(decisions[:, 0] - truths).mean()), 2)}
+            figures: dict[str, Any] = {"error_years": round(float(np.abs(decisions[:, 0] - truths).mean()), 2)}
         else:
-            svm, entry["classes"] = tempered(svm, decisions, truths), classes.tolist()
+            svm = tempered(svm, decisions, truths)
+            entry["classes"] = classes.tolist()
             figures = _rates(decisions.argmax(1), truths, classes)
         (self.bundle.folder / f"{part}-models.npz").unlink(missing_ok=True)
         if class_models:
             entry["class_models"] = f"{part}-models"
             self.bundle.save_arrays(entry["class_models"], class_models.to_arrays())
-        self.bundle.save_arrays(part, svm._asdict())
         self.bundle.manifest["classifiers"][part] = entry
-        return part, figures | {"method": method} | describe_split([pictures[i] for i in tested], folds[tested], column)
+        figures |= {"method": method} | describe_split([pictures[i] for i in tested], folds[tested], column)
+        self.bundle.manifest["accuracy"].setdefault(CLASSIFIERS, {})[column] = figures
+        return {part: svm}
 
     def _part(self, column: str) -> str:
         """Never named by the user, since it becomes a file."""

@@ -1,12 +1,16 @@
 """A user's pictures with their landmarks and labels. Every fault is named here, before training starts."""
 
+import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.random import Generator
+from sklearn.model_selection import GroupKFold, StratifiedGroupKFold
 
 from mien.errors import BadData, MienError
 from mien.geometry import Array
@@ -14,13 +18,15 @@ from mien.imaging.decode import load_picture
 from mien.training.head import shape_from_views
 from mien.training.own.files import Folder
 from mien.training.own.pts import count_line, read_pts
-from mien.training.own.settings import CLASS_MODELS, CLASSIFIERS, LANDMARKS, SVM, Settings
 from mien.training.own.table import Row, read_table, read_years
 from mien.training.progress import progress
+from mien.training.settings import CLASS_MODELS, CLASSIFIERS, LANDMARKS, SVM, Settings
 
 AGE, PERSON = "age", "person"
 
-_LEAST_SHAPES, _LEAST_PIXELS, _MOST_NAMED = 12, 8, 20
+_LEAST_SHAPES = 12
+_LEAST_PIXELS = 8
+_MOST_NAMED = 20
 
 
 @dataclass
@@ -43,9 +49,10 @@ class Picture:
 
 class Dataset:
     def __init__(self, images: Path, labels: Path | None, settings: Settings) -> None:
-        folder = Folder(images, skip=settings.backgrounds)
+        backgrounds = Path(settings.backgrounds) if settings.backgrounds else None
+        folder = Folder(images, skip=backgrounds)
         self.mode = settings.train or (LANDMARKS if folder.fronts else CLASSIFIERS)
-        self.backgrounds = Folder(settings.backgrounds).pictures if settings.backgrounds else []
+        self.backgrounds = Folder(backgrounds).pictures if backgrounds else []
         self._faults: list[str] = []
         self._pictures = {path: Picture(path) for path in folder.pictures}
         for row in read_table(labels) if labels else []:
@@ -62,7 +69,8 @@ class Dataset:
 
         columns = list(dict.fromkeys(column for each in self.pictures for column in each.labels))
         only_person = columns == [PERSON] and self.mode == CLASSIFIERS
-        self.methods = dict(settings.classifiers) or {name: SVM for name in columns if name != PERSON or only_person}
+        every = {name: SVM for name in columns if name != PERSON or only_person}
+        self.methods: Mapping[str, str] = settings.classifiers or every
         for column, method in self.methods.items():
             with self._noting():
                 self._check_column(column, method, columns)
@@ -107,7 +115,8 @@ class Dataset:
         if len(classes) < 2:
             ((value, (first, *_)),) = classes.items()
             raise BadData(f"{first.where}: {column} is {value!r} wherever it is given. {remedy}.")
-        least, unit = 4 if method == CLASS_MODELS else 2, "pictures" if column == PERSON else "people"
+        least = 4 if method == CLASS_MODELS else 2
+        unit = "pictures" if column == PERSON else "people"
         groups = {"given": [each for some in classes.values() for each in some]} if column == AGE else classes
         for value, members in groups.items():
             if (count := len({picture.group(column) for picture in members})) < least:
@@ -135,8 +144,27 @@ class Dataset:
             raise BadData("\n".join(self._faults[:_MOST_NAMED] + more))
 
 
+def assign_folds(rng: Generator, groups: Sequence[str], count: int, classes: Array | None = None) -> Array:
+    """A fold for each picture, the same for all of one group. Too few pictures give fewer than `count` folds."""
+    names, members = np.unique(groups, return_inverse=True)
+    folds = np.zeros(len(groups), int)
+    if (count := min(count, len(names), count if classes is None else np.bincount(classes, minlength=1).max())) > 1:
+        splitter = GroupKFold(count) if classes is None else StratifiedGroupKFold(count)
+        with warnings.catch_warnings(action="ignore", category=UserWarning):  # a rare class cannot be in every fold
+            for fold, (_, held) in enumerate(splitter.split(folds, classes, rng.permutation(len(names))[members])):
+                folds[held] = fold
+    return folds
+
+
+def describe_split(pictures: Sequence[Picture], folds: Array, column: str = "") -> dict[str, Any]:
+    """For the manifest: what a figure was measured on, and what was kept on one side."""
+    by_person = column != PERSON and all(PERSON in picture.labels for picture in pictures)
+    return {"pictures": len(pictures), "folds": len(set(folds)), "split_by": "person" if by_person else "picture"}
+
+
 def _check_picture(picture: Picture) -> None:
-    decoded, shape = load_picture(picture.path, lambda width, height: 8), picture.shape
+    decoded = load_picture(picture.path, lambda width, height: 8)
+    shape = picture.shape
     if shape is None:
         return
     if ((shape >= 0) & (shape < (decoded.width, decoded.height))).all(1).mean() < 0.5:

@@ -1,15 +1,24 @@
-"""The files of a user's folder, and the names by which a table may call them."""
+"""The files of a user's folder: their text, their settings, and the names by which a table may call them."""
 
+import re
+import tomllib
 import unicodedata
 from collections import defaultdict
+from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
+from pydantic import ValidationError
+
+from mien.bundle import bundles_in, prebuilt_folder
 from mien.errors import BadData
 from mien.imaging.decode import read_file
 from mien.imaging.formats import HEAD_BYTES, is_image
+from mien.training.settings import AppearanceSettings, Settings
 
 _TEXTS = ".pts", ".csv", ".tsv", ".txt", ".toml"
 _PROFILE = ".profile"
+_VERBATIM = "base", "backgrounds", "credit", "terms"
 
 
 def read_text(path: Path) -> str:
@@ -23,6 +32,36 @@ def read_text(path: Path) -> str:
 def plain(text: str) -> str:
     """Without what differs unseen or by habit: letter case, spaces, and how accents are stored."""
     return " ".join(unicodedata.normalize("NFC", text).replace("\u200b", "").lower().split())
+
+
+def read_settings(path: Path) -> Settings:
+    text = read_text(path)
+    try:
+        settings = Settings.model_validate(_plain_table(tomllib.loads(text), _VERBATIM))
+    except tomllib.TOMLDecodeError as error:
+        raise BadData(f"{path} is not valid TOML: {error}.") from None
+    except ValidationError as error:
+        fault = error.errors()[0]
+        *table, key = map(str, fault["loc"])
+        found = re.search(rf"""(?im)^[^#\n=]*?(?<![\w-]){re.escape(key)}["' \t]*[=\].]""", text)
+        line = text.count("\n", 0, found.start() if found else 0) + 1
+        message = f"`{key}` cannot be {fault['input']!r:.80}. {fault['msg']}"
+        if fault["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            known = (AppearanceSettings if table else Settings).__annotations__
+            message = f"Unknown setting {key!r}. Here may stand: {', '.join(known)}"
+        raise BadData(f"{path}, line {line}: {message}.") from None
+    paths = {"backgrounds": settings.backgrounds and str(path.parent / settings.backgrounds)}
+    if settings.base not in bundles_in(prebuilt_folder()):
+        paths["base"] = str(path.parent.absolute() / settings.base)
+    return settings.model_copy(update=paths)
+
+
+def _plain_table(table: dict[str, Any], verbatim: Collection[str] = ()) -> dict[str, Any]:
+    """Letter case and spaces make no difference to the keys, nor to values other than the `verbatim` ones."""
+    table = {plain(key): value for key, value in table.items()}
+    for key in table.keys() - verbatim:
+        table[key] = _plain_table(table[key]) if isinstance(table[key], dict) else plain(str(table[key]))
+    return table
 
 
 class Folder:

@@ -1,76 +1,111 @@
-"""The fitter's parts, learned from a user's landmarks by the functions that learn the prebuilt ones."""
+"""Finds and fits a user's faces, and learns the fitter from them by the functions that learn the prebuilt one."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
 from mien.aam.fitter import Fitter
-from mien.aam.start import StartShape
+from mien.aam.start import Starts, StartShape
 from mien.analysis.finder import Finder
 from mien.bundle import Bundle
-from mien.geometry import Array
+from mien.geometry import Array, bounding_boxes, frame_side, intersections, overlaps
+from mien.imaging.decode import load_picture
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.fit import Signing
-from mien.kernels.gradients import POINT_FEATURES, Ridge
+from mien.kernels.gradients import POINT_FEATURES
 from mien.kernels.svm import Svm
-from mien.training.appearance import AppearanceSettings, train_appearance
+from mien.landmarks import eye_distance
+from mien.options import Options
 from mien.training.confidence import judge, try_starts
 from mien.training.embedding import discriminate, view_histograms
-from mien.training.own.faces import shape_error, start_on
-from mien.training.own.scheme import mirror_order
+from mien.training.own.transfer import mirror_order
 from mien.training.portraits import Portrait
-from mien.training.predictor import train_predictor
 from mien.training.progress import progress
 from mien.training.ridge import spread_points, train_ridge
-from mien.training.search import plan_search
+from mien.training.runner import Parts
+from mien.training.search import appearance_parts, train_predictor
+from mien.training.settings import OWN_LIMITS, AppearanceSettings
 from mien.training.svm import linear_probability
 from mien.training.views import make_views
 
-# The ridge stages see each face several times, augmented anew: up to so many views in all, and of one face.
-_RIDGE_VIEWS, _MOST_COPIES = 4000, 12
-_PREDICTOR_FACES, _SIGNING_FACES, _CONFIDENCE_FACES = 300, 2000, 200
+_WIDEST_FACE, _WIDEST_SCENE = 256, 1024
+# The distance between the outer eye corners, as a share of an affine's side.
+_EYE_SHARE = 0.42
 
 
-def train_fitter(rng: Generator, bundle: Bundle, portraits: list[Portrait], settings: AppearanceSettings) -> None:
-    """Writes the parts that move landmarks, and a signature that says nothing yet."""
+def load_portrait(path: Path, shape: Array | None) -> Portrait:
+    """No larger than training needs, so that thousands of photos fit in memory. A scene has no points."""
+    picture = load_picture(path)
+    points = np.empty((0, 2)) if shape is None else shape
+    size = np.array([picture.width, picture.height])
+    scale = _WIDEST_SCENE / size.max() if shape is None else _WIDEST_FACE / np.ptp(shape, axis=0).max()
+    pixels = picture.scaled(min(float(scale), 1))
+    return Portrait(Pyramid(pixels), ((points + 0.5) * pixels.shape[::-1] / size - 0.5).astype(np.float32))
+
+
+def find_face(finder: Finder, picture: Pyramid, shape: Array | None, cropped: bool) -> Starts:
+    """The one under the landmarks, or else the largest. There may be none."""
+    starts = finder.find(picture, Options(cropped=cropped))
+    if shape is None or not len(starts.shapes):
+        return starts.first(1)
+    boxes, marked = finder.boxes(starts.shapes), bounding_boxes(shape[None])
+    under = intersections(boxes, marked)[:, 0] > 0.5 * np.minimum(boxes[:, 2:].prod(1), marked[0, 2:].prod())
+    return starts.select(np.flatnonzero(under)[np.argsort(-overlaps(boxes[under], marked)[:, 0])[:1]])
+
+
+def start_on(finder: Finder, portrait: Portrait, cropped: bool) -> tuple[Starts, bool]:
+    """The start on an annotated face, and whether the detector found it. If not, it comes from the landmarks' box."""
+    starts = find_face(finder, *portrait, cropped)
+    if len(starts.shapes):
+        return starts, True
+    return finder.in_box(portrait.picture, bounding_boxes(portrait.shape[None])), False
+
+
+def shape_error(start: StartShape, shape: Array, truth: Array) -> Array:
+    """In percent of the eye distance: the true one if the scheme tells it, or else the usual one at that size."""
+    eyes = eye_distance(start.scheme.ibug(truth)) if start.scheme.known else _EYE_SHARE * frame_side(start.align(truth))
+    return 100 * np.linalg.norm(shape - truth, axis=-1).mean(-1) / eyes
+
+
+def train_fitter(rng: Generator, bundle: Bundle, portraits: list[Portrait], settings: AppearanceSettings) -> Parts:
+    """The parts that move landmarks, and an embedding that says nothing yet."""
     start = StartShape(bundle)
     if (order := mirror_order(start.template)) is not None:
         portraits = portraits + [portrait.mirrored(order) for portrait in portraits]
-    copies = min(max(round(_RIDGE_VIEWS / len(portraits)), 1), _MOST_COPIES)
+    copies = min(max(round(OWN_LIMITS.ridge_views / len(portraits)), 1), OWN_LIMITS.ridge_copies)
     points = spread_points(start.template)
     ridge = train_ridge(rng, make_views(rng, start, portraits * copies, 0.5, "Start shapes"), points)
     views = make_views(rng, start, portraits, 0, "Textures")
-    model, triangles = train_appearance(views.patches, views.truths, settings)
-    search, few = plan_search(model, ridge, views), rng.permutation(len(portraits))[:_PREDICTOR_FACES]
-    parts = {
-        "ridge": ridge._asdict(),
-        "appearance": model._asdict(),
-        "mesh": {"triangles": triangles},
-        "search": search._asdict(),
-        "predictor": train_predictor(rng, search, views.patches[few], views.truths[few])._asdict(),
-        "signing": Signing(np.zeros((1, len(points) * POINT_FEATURES), np.int8), np.zeros(1, np.float32))._asdict(),
-    }
-    for name, arrays in parts.items():
-        bundle.save_arrays(name, arrays)
+    parts = appearance_parts(views, ridge, settings)
+    few = rng.permutation(len(portraits))[: OWN_LIMITS.predictor]
+    predictor = train_predictor(rng, parts["search"], views.patches[few], views.truths[few])
+    blank = Signing(np.zeros((1, len(points) * POINT_FEATURES), np.int8), np.zeros(1, np.float32))
+    return parts | {"ridge": ridge, "predictor": predictor, "signing": blank}
 
 
-def measure(bundle: Bundle, portraits: list[Portrait], cropped: bool) -> Array:
-    """For each face: the error of its start, that of its fit, and whether it was found by the detector."""
-    finder, fitter, rows = Finder(bundle), Fitter(bundle), []
+class Measured(NamedTuple):
+    start_error: float
+    error: float
+    detected: bool
+
+
+def measure(bundle: Bundle, portraits: list[Portrait], cropped: bool) -> Iterator[Measured]:
+    finder, fitter = Finder(bundle), Fitter(bundle)
     for portrait in progress(portraits, "Measuring"):
-        starts, found = start_on(finder, portrait, cropped)
+        starts, detected = start_on(finder, portrait, cropped)
         shapes = np.concatenate([starts.shapes, fitter(portrait.picture, starts).shapes])
-        rows.append([*shape_error(finder.start, shapes, portrait.shape), found])
-    return np.array(rows)
+        start_error, error = shape_error(finder.start, shapes, portrait.shape)
+        yield Measured(start_error, error, detected)
 
 
 def learn_embedding(rng: Generator, bundle: Bundle, portraits: list[Portrait], people: Sequence[str]) -> Signing:
-    start, ridge = StartShape(bundle), Ridge(**bundle.arrays("ridge"))
-    faces = portraits[:_SIGNING_FACES]
-    made_up = view_histograms(rng, start, ridge, faces * 3).reshape(3, len(faces), -1)
+    faces = portraits[: OWN_LIMITS.embedding]
+    made_up = view_histograms(rng, bundle, faces * 3).reshape(3, len(faces), -1)
     rows = defaultdict(list)
     for row, person in enumerate(people[: len(faces)]):
         rows[person].append(row)
@@ -79,7 +114,8 @@ def learn_embedding(rng: Generator, bundle: Bundle, portraits: list[Portrait], p
 
 def learn_confidence(rng: Generator, bundle: Bundle, held_out: list[Portrait], scenes: list[Portrait]) -> Svm:
     """From faces that are new to the bundle. Without scenes, their pictures upside down stand in."""
-    finder, faces = Finder(bundle), held_out[:: len(held_out) // _CONFIDENCE_FACES + 1]
+    finder = Finder(bundle)
+    faces = held_out[:: len(held_out) // OWN_LIMITS.confidence + 1]
     scenes = scenes or [Portrait(Pyramid(picture.pixels[::-1].copy()), shape[:0]) for picture, shape in faces]
     rows, good = judge(Fitter(bundle), try_starts(rng, finder, faces, scenes), partial(shape_error, finder.start))
     # One made-up success keeps the regression defined for a model that never fits well.

@@ -10,9 +10,9 @@ from scipy.special import log_softmax
 from mien.classifiers.class_models import ClassModels
 from mien.geometry import Array
 from mien.kernels.svm import Svm, decide
-from mien.training.appearance import AppearanceSettings
 from mien.training.class_models import train_class_models
 from mien.training.classifiers import DESCRIPTOR_LENGTH
+from mien.training.settings import AppearanceSettings
 from mien.training.svm import Recipe, linear_machine, train_classifier, train_regressor, with_outputs
 
 # The decision for a class of which training saw nothing: below any other.

@@ -19,7 +19,8 @@ class Proposal(NamedTuple):
 
 def propose(analyzer: Analyzer, images: Path, cropped: bool) -> list[Proposal]:
     """Writes a .pts file beside each picture that has none. The worst fit comes first, and failures before that."""
-    folder, proposals = Folder(images), []
+    folder = Folder(images)
+    proposals = []
     marked = {picture for pts in folder.fronts for picture in folder.named_like(pts)}
     for picture in progress([path for path in folder.pictures if path not in marked], "Proposing landmarks"):
         name, pts = picture.relative_to(images).as_posix(), picture.with_suffix(".pts")

@@ -28,7 +28,8 @@ def read_table(path: Path) -> list[Row]:
         raise BadData(f"{path}, line {header_line}: two columns are called {twice!r}. Rename one.")
     rows = []
     for line, cells in _records(path, text, delimiter, header_line):
-        where, named = f"{path}, line {line}", dict(zip(columns, cells, strict=False))
+        where = f"{path}, line {line}"
+        named = dict(zip(columns, cells, strict=False))
         if not any(cells) or list(map(plain, cells)) == columns:  # joined files repeat their header
             continue
         if any(cells[len(columns) :]):
@@ -66,7 +67,8 @@ def _header(path: Path, text: str) -> tuple[int, str, list[str]]:
 def _records(path: Path, text: str, delimiter: str, skip: int) -> Iterator[tuple[int, list[str]]]:
     """The cells below the first `skip` lines, with the line on which each row begins."""
     lines = io.StringIO(text).readlines()[skip:]
-    reader, line = csv.reader(lines, delimiter=delimiter, skipinitialspace=True), skip + 1
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+    line = skip + 1
     try:
         for cells in reader:
             if any(delimiter in cell.partition("\n")[2] for cell in cells):

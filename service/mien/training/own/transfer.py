@@ -1,4 +1,4 @@
-"""Relates a user's landmark scheme to a base model's, and makes the base's start network answer in it."""
+"""What a model with landmarks of its own takes over from its base, and how its scheme relates to the base's."""
 
 import numpy as np
 import onnx
@@ -10,29 +10,39 @@ from mien.aam.scheme import IBUG
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
 from mien.geometry import Aligner, Array, apply, invert
+from mien.kernels.svm import Svm
 from mien.landmarks import LOWER_INNER_LIP, LOWER_LIDS, UPPER_INNER_LIP, UPPER_LIDS
+from mien.options import ATTRIBUTES
+from mien.training.classifiers import DESCRIPTOR_LENGTH, LISTED, PORTABLE
+from mien.training.runner import Parts
+from mien.training.svm import linear_machine
 
 _GUESSES = 4  # the network's outputs before its points
 _LOCALITY = 0.3
 # As shares of an affine's side: how far apart two points may lie and still mean the same place.
 _SAME_PLACE, _NEARBY = 0.025, 0.045
 _SIGNAL_POINTS = UPPER_LIDS + LOWER_LIDS + UPPER_INNER_LIP + LOWER_INNER_LIP
+# These know nothing of the landmarks' scheme.
+_KEPT = "detector", "presence", "descriptor", "bands", "svms", *(PORTABLE + name for name in ATTRIBUTES)
+# These work in iBUG's, so they serve a scheme that can be turned into it.
+_NEED_IBUG = "head", "cascade", "cascade-heads", "cascade-eyes"
 
 
-def adapt_start(base: Bundle, bundle: Bundle, found: Array, shapes: Array) -> None:
-    """Writes `start` and `template`, from the base network's (m, k, 2) answers and the user's (m, n, 2) shapes."""
+def adapt_start(base: Bundle, found: Array, shapes: Array) -> Parts:
+    """`start` and `template`, from the base network's (m, k, 2) answers and the user's (m, n, 2) shapes."""
     start = StartShape(base)
     into_crops = np.stack([invert(affine) for affine in start.align(found)])
     found, shapes = apply(into_crops, found), apply(into_crops, shapes)
     weights = mixture(found, shapes)
     # The base's template in the new points, so that a face keeps the affine that the networks expect.
-    template, to_ibug = weights @ start.template, np.empty((0, len(weights)), np.float32)
+    template = weights @ start.template
+    to_ibug = np.empty((0, len(weights)), np.float32)
     if is_ibug(template):
         to_ibug = IBUG
     elif start.scheme.known and _shows_signals(template, start.scheme.ibug(start.template)):
         to_ibug = mixture(shapes, start.scheme.ibug(found))
-    bundle.save_arrays("template", {"points": template, "to_ibug": to_ibug})
-    (bundle.folder / "start.onnx").write_bytes(_with_mixture(base.network("start"), weights))
+    network = _with_mixture(base.network("start"), weights)
+    return {"start": network, "template": {"points": template, "to_ibug": to_ibug}}
 
 
 def mixture(sources: Array, targets: Array) -> Array:
@@ -84,3 +94,42 @@ def _with_mixture(network: bytes, weights: Array) -> bytes:
     model.graph.node.append(helper.make_node("MatMul", [output.name, f"{name}_weights"], [name]))
     output.CopyFrom(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [None, matrix.shape[1]]))
     return model.SerializeToString()
+
+
+def strip(bundle: Bundle) -> None:
+    """Removes from a copy of the base all that belongs to the base's landmarks."""
+    kept = {*_KEPT, *_NEED_IBUG} - ({"head"} if bundle.manifest.get("own_head") else set())
+    _remove(bundle, {*(path.stem for path in bundle.files()), *bundle.manifest["parts"]} - kept)
+    for key in bundle.manifest.keys() - {"format", "parts", "run"}:
+        del bundle.manifest[key]
+    bundle.manifest["classifiers"] = {}
+
+
+def inherit(base: Bundle, bundle: Bundle) -> None:
+    """Pose from the start network's own two angles, and the SVMs that read the descriptor alone."""
+    if not len(bundle.arrays("template")["to_ibug"]):
+        _remove(bundle, set(_NEED_IBUG) - ({"head"} if bundle.manifest.get("own_head") else set()))
+    appearance = bundle.arrays("appearance")
+    skipped = len(appearance["mean_shape"]) + len(appearance["deviations"])
+    machines = {"pose": linear_machine(np.eye(3, 2))} if "pose" in base.manifest["classifiers"] else {}
+    for name in ATTRIBUTES:
+        if base.has(PORTABLE + name):
+            machines[name] = _padded(Svm(**base.arrays(PORTABLE + name)), skipped)
+    for name, machine in machines.items():
+        bundle.save_arrays(name, machine._asdict())
+        bundle.manifest["classifiers"][name] = LISTED[name]
+
+
+def _remove(bundle: Bundle, names: set[str]) -> None:
+    """Files, and the manifest's entries for the stages that made them."""
+    for path in bundle.files():
+        if path.stem in names:
+            path.unlink()
+    bundle.manifest["parts"] = {name: entry for name, entry in bundle.manifest["parts"].items() if name not in names}
+
+
+def _padded(svm: Svm, skipped: int) -> Svm:
+    """The same machine, for a descriptor that comes after so many other features."""
+    old = len(svm.mean) - DESCRIPTOR_LENGTH
+    reading = {name: getattr(svm, name)[..., old:] for name in ("mean", "gain", "vectors", "weights")}
+    return svm._replace(**{name: np.insert(part, [0] * skipped, 0, -1) for name, part in reading.items()})
