@@ -13,7 +13,7 @@ import pytest
 from mien import Analyzer, MienError
 from mien.bundle import Bundle, bundles_in
 from mien.training.own.pts import read_pts, write_pts
-from support import MIEN, SHARED, encode, eventually, mien, needs_shared, portrait, rough_head, running_server
+from support import MIEN, SHARED, encode, eventually, mien, needs_shared, placed, portrait, rough_head, running_server
 
 # A lopsided scheme that says nothing of lids and lips.
 FEW = [8, 0, 4, 12, 19, 24, 30, 36, 45, 48, 54]
@@ -76,10 +76,16 @@ def test_classifiers_are_added_to_the_prebuilt_fitter(labelled, analyzer, wearin
         (ours,), (theirs,) = (each.analyze(wearing(glasses, scream)).faces for each in (own, analyzer))
         assert ours.labels["glasses"].label == ("yes" if glasses else "no")
         assert ours.expression.label == ("scream" if scream else "calm")
-        assert 45 < ours.age.years < 62
-        assert ours.labels["person"].label in "01234567"
         assert ours.gender == theirs.gender
         np.testing.assert_array_equal(ours.landmarks, theirs.landmarks)
+
+
+def test_people_and_their_ages_are_told_apart_in_new_pictures(labelled, wearing):
+    own = Analyzer(labelled)
+    faces = [own.analyze(placed(wearing(False, False, person), degrees=20)).faces[0] for person in range(8)]
+    assert [face.labels["person"].label for face in faces] == list("01234567")
+    # Always answering the mean age would miss by 12 years.
+    assert np.mean([abs(face.age.years - (20 + 6 * person)) for person, face in enumerate(faces)]) < 5
 
 
 def test_the_manifest_records_terms_and_accuracy(labelled, analyzer):
