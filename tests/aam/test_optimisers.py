@@ -42,10 +42,13 @@ def test_each_optimiser_moves_a_disturbed_shape_back(analyzer, face, name):
     patch, truth = load_picture(portrait()).crop(frame, PATCH), into_patch(frame, face.landmarks, PATCH)
     steps = np.random.default_rng(0).normal(0, 1.5, (20, len(plan.shape_moves))).astype(np.float32)
     shapes = truth + steps @ plan.shape_moves
-    before = np.abs(shapes - truth).mean()
-    for shape in shapes:
-        optimise(guide, patch, shape)
-    assert np.abs(shapes - truth).mean() < 0.98 * before
+    errors = [np.abs(shapes - truth).mean()]
+    for _ in range(3):  # the pull to its start keeps each round's step short
+        for shape in shapes:
+            optimise(guide, patch, shape)
+        errors.append(np.abs(shapes - truth).mean())
+    assert errors[1] < 0.98 * errors[0]
+    assert errors[3] < 0.94 * errors[0]
 
 
 @pytest.mark.parametrize("name", OTHERS)

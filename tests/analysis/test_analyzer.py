@@ -31,7 +31,7 @@ def test_the_astronaut_is_described(analyzer):
 def test_arrays_bytes_and_paths_agree(analyzer, face, tmp_path):
     (tmp_path / "a.png").write_bytes(encode(portrait(), "PNG"))
     for source in tmp_path / "a.png", encode(portrait(), "PNG"), np.asfortranarray(portrait()):
-        assert landmark_error(analyzer.analyze(source).faces[0].landmarks, face.landmarks) < 0.6
+        assert landmark_error(analyzer.analyze(source).faces[0].landmarks, face.landmarks) < 0.3
 
 
 def test_a_mirror_image_has_mirrored_landmarks_and_angles(analyzer, face):

@@ -76,7 +76,10 @@ def test_a_camera_may_go_off_for_ten_seconds(analyzer, dark_s, track):
     after = play(stream, placed(portrait(), 40, 10, 8), 1, 10, start=1 + dark_s)
     assert (tracks(before), tracks(dark), tracks(after)) == ({1}, set(), {track})
     assert events(dark + after) == ([("leave", 1), ("enter", track)] if dark_s > 1 else [])
-    assert sum(person.present_s for person in stream.summary().people) == pytest.approx(1.9, abs=0.5)
+    # Somebody who is remembered is found at once, and a newcomer within half a second.
+    unseen = sum(not result.faces for result in after)
+    assert unseen <= (0 if track == 1 else 5)
+    assert sum(person.present_s for person in stream.summary().people) == pytest.approx(1.9 - unseen / 10, abs=0.05)
 
 
 def test_nobody_is_present_while_no_frames_come(analyzer):
