@@ -19,15 +19,17 @@ from mien.training.prebuilt import STAGES
 from skimage import data as pictures
 from support import encode, mien, placed, portrait, rough_head
 
-CROPS = 120
-
 
 @pytest.fixture(scope="module")
 def sets(face, tmp_path_factory):
+    return write_sets(tmp_path_factory.mktemp("sets"), face, crops=120)
+
+
+def write_sets(folder, face, crops):
     """The labels that a picture cannot show are arbitrary. The landmarks lie two pixels right of the usual ones."""
-    folder, rng = tmp_path_factory.mktemp("sets"), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
     rows, images = [], []
-    for index in range(CROPS):
+    for index in range(crops):
         degrees, scale = rng.uniform(-15, 15), rng.uniform(0.7, 1)
         images.append(encode(placed(portrait(), degrees=degrees, scale=scale, size=(200, 200))))
         shape = apply(square_frame(100, 100, scale, degrees), face.landmarks - (158, 144))
@@ -108,9 +110,10 @@ def test_presence_learns_from_the_scenes_given(sets, bundle, analyzer):
     assert after < 0.8 * before
 
 
-def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle, tmp_path):
+def test_the_networks_train_and_the_seed_decides_the_result(face, bundle, tmp_path):
     from transformers import Dinov2Config, Dinov2Model
 
+    sets = write_sets(tmp_path, face, crops=18)
     tiny = Dinov2Config(hidden_size=8, num_hidden_layers=1, num_attention_heads=1, patch_size=56, image_size=168)
     Dinov2Model(tiny).save_pretrained(tmp_path / "teacher")
 
@@ -118,12 +121,13 @@ def test_the_networks_train_and_the_seed_decides_the_result(sets, bundle, tmp_pa
         flags = "--effort", "0.00001", "--seed", seed, "--teacher", tmp_path / "teacher"
         run = mien("train", bundle, "--data", sets, "--stages", stages, *flags)
         assert run.returncode == 0, run.stderr
-        return (bundle / "predictor.npz").read_bytes()
+        return (bundle / "detector.onnx").read_bytes(), (bundle / "predictor.npz").read_bytes()
 
-    assert train("predictor", 1) == train("predictor", 1) != train("predictor", 2)
     before = {path: path.read_bytes() for path in bundle.glob("*.onnx")}
     train("start,descriptor", 1)
-    train("detector", 1)  # last, since the start network learns from a working detector's false alarms
+    # Last, since the start network learns from a working detector's false alarms.
+    for first, again, other in zip(*(train("detector,predictor", seed) for seed in (1, 1, 2)), strict=True):
+        assert first == again != other
     assert all(path.read_bytes() != network for path, network in before.items())
     assert len(Analyzer(bundle).analyze(portrait(), cropped=True).faces) == 1
 
