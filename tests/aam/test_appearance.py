@@ -74,18 +74,20 @@ def test_a_synthesised_face_gives_back_its_coefficients(model, face, seed):
     assert encode(model, pack(patch), shape + 9)[1] < similarity - 0.1
 
 
-def test_search_recovers_a_synthesised_face_from_a_disturbed_start(analyzer, model, face):
+@pytest.mark.parametrize(("rounds", "left"), [(1, 0.93), (5, 0.75)])
+def test_the_shipped_search_moves_a_disturbed_start_back_to_a_synthesised_face(analyzer, model, face, rounds, left):
+    """A fit runs one round, which the pull to its start keeps short."""
     plan = analyzer.model.fitter.search
-    patient = plan._replace(settings=np.array([0.001, 400, 1e-5], np.float32))
     before, after = [], []
-    for seed in range(10):
+    for seed in range(40):
         _, patch, truth = synthetic_face(model, seed, around=face.coefficients)
         shape = truth + np.random.default_rng(seed).normal(0, 1, len(plan.shape_moves)).astype("f") @ plan.shape_moves
         before.append(np.abs(shape - truth).mean())
-        for _ in range(5):  # each round synthesises anew from where the last one ended
-            search(patient, patch, shape)
+        for _ in range(rounds):  # each round synthesises anew from where the last one ended
+            search(plan, patch, shape)
         after.append(np.abs(shape - truth).mean())
-    assert np.mean(after) < 0.65 * np.mean(before)
+    assert np.mean(after) < left * np.mean(before)
+    assert np.less(after, before).mean() > 0.85
 
 
 def test_deformation_tells_a_face_from_a_tangle(analyzer, model):
