@@ -6,7 +6,7 @@ from functools import partial
 from mien.training.evaluation import consistency, finding, pose, traits
 from mien.training.evaluation.answers import Evaluation, Figures
 
-_MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
+MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
     "300w": partial(finding.landmarks, name="300w"),
     "wflw": partial(finding.landmarks, name="wflw"),
     "rolled": finding.rolled,
@@ -25,6 +25,5 @@ _MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
 
 def evaluate(run: Evaluation) -> dict[str, Figures]:
     return {
-        name: {key: round(float(value), 3) for key, value in measure(run).items()}
-        for name, measure in _MEASURES.items()
+        name: {key: round(float(value), 3) for key, value in measure(run).items()} for name, measure in MEASURES.items()
     }
