@@ -10,10 +10,10 @@ from mien.aam.head import plan_head_search
 from mien.aam.synthesis import render
 from mien.bundle import Bundle
 from mien.geometry import Array, square_frame
+from mien.imaging.mesh import warp_mesh
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.head import POSE, SCALE, YAW, Head, X, Y, place
 from mien.kernels.head_search import CORRELATION, EUCLIDEAN, MUTUAL_INFORMATION, HeadSearch, search_heads
-from mien.training.puppet import warp_mesh
 
 MEASURES = {"Euclidean": EUCLIDEAN, "Correlation": CORRELATION, "Mutual information": MUTUAL_INFORMATION}
 SIMPLEXES = 1, 2, 3, 5, 7, 9
@@ -44,7 +44,8 @@ class Studio:
     def picture(self, rng: np.random.Generator, parameters: Array, texture: Array) -> Array:
         points = place(*self._geometry, parameters)
         front = render(self.head, self._front, texture, PICTURE)
-        face, inside = warp_mesh(front, self._front, points[:, :2], points[:, 2]), np.zeros(front.shape, np.uint8)
+        face = warp_mesh(front, self._front, points[:, :2], self.head.triangles, front.shape, points[:, 2])
+        inside = np.zeros(front.shape, np.uint8)
         for corners in points[self.head.triangles, :2].round().astype(np.int32):
             cv2.fillConvexPoly(inside, corners, (1,))
         wall = cv2.resize(rng.normal(110, 20, (8, 8)), front.shape, interpolation=cv2.INTER_CUBIC)

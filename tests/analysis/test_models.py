@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from mien import Analyzer
 from mien.landmarks import landmark_error
-from mien.training.puppet import Puppeteer
+from mien.training.reposing import Reposer
 from skimage import data
 from support import placed, portrait, rough_head
 
@@ -29,7 +29,7 @@ def test_every_model_gives_depths_with_the_nose_in_front(model, face):
 @pytest.mark.parametrize("side", [-1, 1])
 def test_a_turn_shows_in_the_pose_and_in_the_depths(model, face, side):
     grey = cv2.cvtColor(portrait(), cv2.COLOR_RGB2GRAY)
-    turned, _ = Puppeteer(rough_head(face.landmarks)).move(grey, face.landmarks, yaw=35 * side)
+    turned, _ = Reposer(rough_head(face.landmarks)).move(grey, face.landmarks, yaw=35 * side)
     (found,) = model.stream(fields="pose,landmarks_3d").push(turned).faces
     assert found.pose.label == ("left" if side < 0 else "right")
     assert side * (found.landmarks_3d[36, 2] - found.landmarks_3d[45, 2]) > 10

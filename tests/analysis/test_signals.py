@@ -7,20 +7,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mien.analysis.strokes import Strokes
 from mien.imaging.video import Video
-from mien.training.puppet import Puppeteer
+from mien.training.reposing import Reposer
 from support import SHARED, needs_shared, portrait, rough_head
 
 
 @pytest.fixture(scope="module")
 def animate(analyzer, face):
-    puppeteer = Puppeteer(rough_head(face.landmarks))
+    reposer = Reposer(rough_head(face.landmarks))
     grey = cv2.cvtColor(portrait()[:230, :280], cv2.COLOR_RGB2GRAY)
 
     def animate(fps, seconds, **motions):
         stream, results = analyzer.stream(fps), []
         for time in np.arange(seconds * fps) / fps:
             amounts = {name: motion(time) for name, motion in motions.items()}
-            results.append(stream.push(puppeteer.move(grey, face.landmarks, **amounts)[0]))
+            results.append(stream.push(reposer.move(grey, face.landmarks, **amounts)[0]))
         (person,) = stream.summary().people
         return person, [result.faces[0].signals for result in results]
 
