@@ -16,10 +16,10 @@ import cv2
 import numpy as np
 from footage import DATA, stills
 from mien.bundle import Bundle
-from mien.detection.cascade import CascadeDetector
 from mien.geometry import Array, overlaps
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.boxes import face_boxes
+from mien.thesis.cascade import CascadeDetector
 from mien.training.presence import FALSE_OVERLAP, FOUND_OVERLAP
 
 HERE = Path(__file__).parent

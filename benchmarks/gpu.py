@@ -6,9 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 from mien import Analyzer
-from mien.classifiers.attributes import Subjects
+from mien.classifiers.attributes import ATTRIBUTES
 from mien.imaging.decode import load_picture, load_rgb
-from mien.options import ATTRIBUTES
 from stopwatch import milliseconds
 
 SIDE = 32
@@ -21,15 +20,13 @@ def main() -> None:
     crowd = load_picture(np.tile(photo[36:196, 75:235], (SIDE, SIDE, 1)))
     corners = 160 * np.indices((SIDE, SIDE)).reshape(2, -1).T
     boxes = np.hstack([corners + 30, np.full_like(corners, 100)])
-    starts = cpu.model.finder.start(crowd, cpu.model.finder.start.frames(boxes))
+    starts = cpu.model.finder.start(crowd, cpu.model.finder.start.affines(boxes))
 
     def fit(analyzer: Analyzer) -> None:
         analyzer.model.fitter(crowd, starts)
 
     def fit_and_classify(analyzer: Analyzer) -> None:
-        fits, classifiers = analyzer.model.fitter(crowd, starts), analyzer.model.classifiers
-        angles = classifiers.angles(starts.turns, fits.features, starts.frames)
-        classifiers.decide(ATTRIBUTES, crowd, Subjects(fits.shapes, fits.features, starts.frames, angles))
+        analyzer.model.describe(crowd, analyzer.model.fit(crowd, starts), ATTRIBUTES)
 
     def analyse(analyzer: Analyzer) -> None:
         analyzer.analyze(still)

@@ -6,10 +6,9 @@ from time import process_time
 
 import cv2
 import numpy as np
-from mien.aam.head import plan_head_search
 from mien.aam.synthesis import render
 from mien.bundle import Bundle
-from mien.geometry import Array, square_frame
+from mien.geometry import Array, square_affine
 from mien.imaging.mesh import warp_mesh
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.head import POSE, SCALE, YAW, Head, X, Y, place
@@ -54,7 +53,7 @@ class Studio:
     def faces(self, rng: np.random.Generator, count: int, variety: float, centred: bool) -> tuple[Array, Array]:
         """Patches and their yaws, which are evenly spread. The rest of a pose is anywhere within the limits."""
         head, yaws, patches = self.head, np.linspace(-45, 45, count), []
-        whole = square_frame(self.origin[X], self.origin[Y], PICTURE)
+        whole = square_affine(self.origin[X], self.origin[Y], PICTURE)
         for yaw in yaws:
             coefficients = variety * rng.normal(size=len(head.shape_basis))
             parameters = (self.origin + np.r_[rng.uniform(-self.limits, self.limits), coefficients]).astype(np.float32)
@@ -71,7 +70,7 @@ class Studio:
         origins = np.tile(self.origin, (len(patches), 1))
         origins[:, [X, Y]] = (PICTURE / SHRINK - 1) / 2
         origins[:, SCALE] /= SHRINK
-        plan = plan_head_search([*self.limits[:X], *self.limits[X:] / SHRINK], measure, simplexes, restarts=1)
+        plan = HeadSearch(np.float32([*self.limits[:X], *self.limits[X:] / SHRINK]), measure, simplexes, restarts=1)
         head = self.head._replace(texture_only=self.head.texture_only[:texture_modes])
         return self._run(head, plan, patches, origins)
 
@@ -79,7 +78,7 @@ class Studio:
         """The second search starts from the first's answer, and moves every mode as well."""
         origins = self.search(patches, measure, simplexes, texture_modes)
         limits = [15, 5, 5, 3, 3, 1.2, *[3] * len(self.head.shape_basis)]
-        plan = plan_head_search(limits, measure, 3, restarts=2, budget=600, first_step=0.3, pull=0.2)
+        plan = HeadSearch(np.float32(limits), measure, 3, restarts=2, budget=600, first_step=0.3, pull=0.2)
         return self._run(self.head, plan, patches, origins)
 
     def _run(self, head: Head, plan: HeadSearch, patches: Array, origins: Array) -> Array:

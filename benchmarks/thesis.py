@@ -7,8 +7,8 @@ from textwrap import fill
 
 from footage import DATA
 from mien import Analyzer
-from mien.aam.fitter import Fitter
-from mien.analysis.model import Model
+from mien.aam.fitter import Fitter, without_search
+from mien.pipeline.model import Model
 from mien.training.cascade import measure
 from thesis_fits import PER_CLASS, TASKS, Experiments
 from thesis_people import Rate, accepted, identified, london, orl
@@ -56,21 +56,19 @@ def eyes(model: Model) -> list[str]:
 
 
 def optimisers(model: Model, experiments: Experiments) -> list[str]:
-    def fit(fitter: Fitter, name: str) -> list[str]:
-        return "{syntheses:.0f} {similarity:.3f} {error:.2f} {ms:.2f}".format(
-            **experiments.landmarks(fitter, name)
-        ).split()
+    def fit(fitter: Fitter) -> list[str]:
+        return "{syntheses:.0f} {similarity:.3f} {error:.2f} {ms:.2f}".format(**experiments.landmarks(fitter)).split()
 
     rows = [
         [
             f"`{name}`",
             *theirs,
-            *fit(model.fitter, name),
+            *fit(model.fitter_for(name)),
             *(percent(experiments.gender(s, name)) for s in ("london", "fairface")),
         ]
         for name, theirs in OPTIMISERS.items()
     ]
-    rows.append(["No search", "", "", "", *fit(Fitter(model.bundle, searching=False), "simplex"), "", ""])
+    rows.append(["No search", "", "", "", *fit(model.fitter.using(without_search)), "", ""])
     return [
         "## Optimisers (table 6.3)",
         table(
@@ -145,9 +143,9 @@ def identification(model: Model) -> list[str]:
         "## Identification (table 6.7)",
         """The thesis names 58.3% of AR pictures rightly among 120 people, 14 days after enrolment, and 67.9% once the
         20 hardest people are left out. A person's pictures in `london` come from one sitting, which is easier. mien
-        compares a learned signature of gradient histograms, not the coefficients.""",
+        compares a learned embedding of gradient histograms, not the coefficients.""",
         table("Enrolled, Probes, Named rightly", rows),
-        """Only the first row is fully held out: the signature learned from the other people of `london`, and from the
+        """Only the first row is fully held out: the embedding learned from the other people of `london`, and from the
         enrolled pictures of `orl`. `same_person` is measured on people that no part has seen. Peers are at most three
         years apart in age. **It is not for authentication.**""",
         table(

@@ -10,19 +10,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from footage import DATA
-from mien.aam.fitter import Fits, Fitter
-from mien.aam.start import Starts
-from mien.analysis.model import Model
+from mien.aam.fitter import Fitter
 from mien.bundle import Bundle
 from mien.classifiers.labels import AGE_EDGES, GENDERS
+from mien.faces import Faces
 from mien.geometry import Array, overlaps
 from mien.kernels.boxes import face_boxes
-from mien.kernels.fit import EVALUATIONS, PATCH, SIMILARITY
-from mien.kernels.frames import into_patch
+from mien.kernels.fit import EVALUATIONS, SIMILARITY
 from mien.kernels.gradients import Ridge
 from mien.kernels.svm import Svm, decide
 from mien.landmarks import landmark_error
-from mien.options import Options
+from mien.pipeline.model import Model
+from mien.pipeline.options import Options
+from mien.thesis.class_models import with_patches
 from mien.training.appearance import AppearanceSettings, train_appearance
 from mien.training.class_models import train_class_models
 from mien.training.classifiers import THESIS
@@ -34,7 +34,7 @@ from mien.training.views import make_views
 
 PER_CLASS = 1000
 
-Found = list[tuple[Sample, Starts]]
+Found = list[tuple[Sample, Faces]]
 
 
 class Task(NamedTuple):
@@ -62,10 +62,10 @@ class Experiments:
         self._model, self._starts = model, {}
         self._load = cache(DATA.load)
 
-    def landmarks(self, fitter: Fitter, optimizer: str = "simplex") -> dict[str, float]:
+    def landmarks(self, fitter: Fitter) -> dict[str, float]:
         """The fit of `300w`'s test faces."""
-        _fit(fitter, self._portraits[:1], optimizer)
-        began, fits = process_time(), _fit(fitter, self._portraits, optimizer)
+        _fit(fitter, self._portraits[:1])
+        began, fits = process_time(), _fit(fitter, self._portraits)
         milliseconds, quality = 1000 * (process_time() - began) / len(fits.shapes), fits.quality.mean(0)
         error = landmark_error(fits.shapes, np.stack([sample.landmarks for sample, _ in self._portraits])).mean()
         return {
@@ -79,7 +79,7 @@ class Experiments:
         """The rate of the bundle's SVM that reads only the fit."""
         found = self._find([s for s in self._load("test", name) if s.face.get("view", "front") == "front"])
         svm = Svm(**self._model.bundle.arrays(THESIS + "gender"))
-        answers = decide(svm, _fit(self._model.fitter, found, optimizer).features).argmax(1)
+        answers = decide(svm, _fit(self._model.fitter_for(optimizer), found).features).argmax(1)
         return 100 * np.mean(answers == [GENDERS.index(sample.face["gender"]) for sample, _ in found])
 
     def retrained(self, method: str, folder: Path) -> Fitter:
@@ -89,7 +89,7 @@ class Experiments:
         views = make_views(np.random.default_rng(0), self._model.finder.start, faces, 0, method)
         appearance, _ = train_appearance(views.patches, views.truths, AppearanceSettings(method))
         bundle.save_arrays("appearance", appearance._asdict())
-        bundle.save_arrays("search", plan_search(appearance, Ridge(**bundle.arrays("ridge")), views)._asdict())
+        bundle.save_arrays("search", plan_search(appearance, Ridge(**bundle.arrays("ridge")), views).to_arrays())
         return Fitter(bundle)
 
     def by_svm(self, fitter: Fitter, task: Task) -> float:
@@ -122,7 +122,7 @@ class Experiments:
                 starts = self._model.finder.find(sample.picture, Options(cropped=sample.is_crop))
                 if "landmarks" in sample.face:
                     overlap = overlaps(face_boxes(starts.shapes), face_boxes(sample.landmarks[None]))[:, 0]
-                    starts = starts.select(np.argsort(-overlap)[: np.count_nonzero(overlap)])
+                    starts = starts[np.argsort(-overlap)[: np.count_nonzero(overlap)]]
                 self._starts[sample.name] = starts.first(1)
         return [(sample, self._starts[sample.name]) for sample in samples if len(self._starts[sample.name].shapes)]
 
@@ -131,15 +131,13 @@ class Experiments:
         return self._find(self._load("test", "300w"))
 
 
-def _fit(fitter: Fitter, found: Found, optimizer: str = "simplex") -> Fits:
-    each = [fitter(sample.picture, starts, optimizer=optimizer) for sample, starts in found]
-    return Fits(*map(np.concatenate, zip(*(fits[:4] for fits in each), strict=True)))
+def _fit(fitter: Fitter, found: Found) -> Faces:
+    return Faces.joined(*(fitter(sample.picture, starts) for sample, starts in found))
 
 
 def _patches(fitter: Fitter, found: Found) -> tuple[Array, Array]:
-    shapes, frames = _fit(fitter, found).shapes, [starts.frames[0] for _, starts in found]
-    patches = [sample.picture.crop(starts.frames[0], PATCH) for sample, starts in found]
-    return np.stack(patches), np.stack([into_patch(*pair, PATCH) for pair in zip(frames, shapes, strict=True)])
+    faces = Faces.joined(*(with_patches(sample.picture, fitter(sample.picture, starts)) for sample, starts in found))
+    return faces.patches, faces.patch_shapes
 
 
 def _mean_rate(answers: Array, truths: list[str]) -> float:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from footage import DATA
-from mien.analysis.model import Model
 from mien.geometry import Array
-from mien.options import Options
+from mien.pipeline.comparison import embed_largest
+from mien.pipeline.model import Model
+from mien.pipeline.options import Options
 from mien.training.data import Sample, Split
 
 _MOST_YEARS_APART = 3
@@ -32,18 +33,18 @@ def orl(*splits: Split) -> list[Sample]:
 
 def identified(model: Model, enrolled: list[Sample], probes: list[Sample]) -> Rate:
     """How often the most similar enrolled picture shows the probe's person."""
-    likeness = _signatures(model, probes) @ _signatures(model, enrolled).T
+    likeness = _embeddings(model, probes) @ _embeddings(model, enrolled).T
     nearest = _labels(enrolled, "person")[likeness.argmax(1)]
     return _rate((nearest == _labels(probes, "person")) & likeness.any(1))
 
 
 def accepted(model: Model, samples: list[Sample]) -> tuple[Rate, Rate, Rate]:
     """`same_person` among true pairs and strangers at most three years apart in age, and among all strangers."""
-    signatures, people, ages = _signatures(model, samples), _labels(samples, "person"), _labels(samples, "age")
+    embeddings, people, ages = _embeddings(model, samples), _labels(samples, "person"), _labels(samples, "age")
     first, second = np.triu_indices(len(samples), 1)
-    said = (signatures @ signatures.T)[first, second] > model.recogniser.threshold
+    said = (embeddings @ embeddings.T)[first, second] > model.same_person_threshold
     same, peers = people[first] == people[second], np.abs(ages[first] - ages[second]) <= _MOST_YEARS_APART
-    found = signatures[first].any(1) & signatures[second].any(1)
+    found = embeddings[first].any(1) & embeddings[second].any(1)
     return _rate(said[same & peers]), _rate(said[~same & peers & found]), _rate(said[~same & found])
 
 
@@ -51,7 +52,7 @@ def _labels(samples: list[Sample], name: str) -> Array:
     return np.array([sample.face.get(name) or 0 for sample in samples])
 
 
-def _signatures(model: Model, samples: list[Sample]) -> Array:
-    found = [model.recogniser.signature(sample.encoded, Options()) for sample in samples]
+def _embeddings(model: Model, samples: list[Sample]) -> Array:
+    found = [embed_largest(model.finder, model.fitter, sample.encoded, Options()) for sample in samples]
     nobody = 0 * next(vector for vector in found if vector is not None)
     return np.stack([nobody if vector is None else vector for vector in found])

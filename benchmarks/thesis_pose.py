@@ -6,13 +6,13 @@ import numpy as np
 from footage import DATA
 from mien import Analyzer
 from mien.aam.synthesis import synthesise
-from mien.analysis.model import Model
 from mien.geometry import Aligner, Array, apply
+from mien.kernels.affines import into_patch
 from mien.kernels.appearance import MOST_DEVIATIONS, encode, pack
 from mien.kernels.fit import PATCH
-from mien.kernels.frames import into_patch
 from mien.kernels.svm import decide
-from mien.options import Options
+from mien.pipeline.model import Model
+from mien.pipeline.options import Options
 from mien.training.appearance import train_appearance
 from mien.training.data import Sample, Split
 from mien.training.svm import Recipe, train_classifier
@@ -87,7 +87,7 @@ def _view(model: Model, sample: Sample) -> View | None:
     starts = model.finder.find(sample.picture, Options()).first(1)
     if not len(starts.shapes):
         return None
-    fits, frame = model.fitter(sample.picture, starts), starts.frames[0]
+    fits, frame = model.fitter(sample.picture, starts), starts.affines[0]
     return View(sample.picture.crop(frame, PATCH), into_patch(frame, fits.shapes[0], PATCH))
 
 

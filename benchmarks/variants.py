@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import get_args
 
 import cv2
 from footage import stills
 from mien import Analyzer
-from mien.options import DEFAULT_FIELDS, OPTIMIZERS, VIEWS
+from mien.pipeline.options import Optimizer, View
+from mien.pipeline.outputs import DEFAULT_FIELDS
 from stopwatch import milliseconds
 
 
@@ -16,13 +18,13 @@ def main() -> None:
     jobs: dict[str, Callable] = {
         "The default": default.analyze,
         "`model=2.5d`": Analyzer("2.5d", "cpu").analyze,
-        **{f"`optimizer={name}`": partial(default.analyze, optimizer=name) for name in OPTIMIZERS[1:]},
+        **{f"`optimizer={name}`": partial(default.analyze, optimizer=name) for name in get_args(Optimizer)[1:]},
         "`detector=cascade`": partial(default.analyze, detector="cascade"),
         **{
             f"With `{name}`": partial(default.analyze, fields=[*DEFAULT_FIELDS, name])
             for name in ("landmarks_3d", "fit")
         },
-        **{f"`view={name}`": partial(default.render, view=name) for name in VIEWS},
+        **{f"`view={name}`": partial(default.render, view=name) for name in get_args(View)},
     }
     print("| Work | ms |\n| --- | --- |")
     for title, job in jobs.items():

@@ -5,22 +5,22 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien.detection.detector import plan_scans
-from mien.geometry import Aligner, apply, compose, frame_degrees, frame_side, invert, overlaps, square_frame
+from mien.geometry import Aligner, affine_degrees, affine_side, apply, compose, invert, overlaps, square_affine
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.affines import into_patch, out_of_patch
 from mien.kernels.boxes import leaders, matches
-from mien.kernels.frames import into_patch, out_of_patch
 
 POINTS = np.random.default_rng(0).uniform(-0.5, 0.5, (9, 2)).astype(np.float32)
 
 places = st.floats(-500, 500)
-frames = st.builds(square_frame, places, places, st.floats(10, 500), st.floats(-179, 179))
+frames = st.builds(square_affine, places, places, st.floats(10, 500), st.floats(-179, 179))
 
 
 @given(frames)
 def test_a_frame_is_recovered_from_the_points_it_maps(frame):
     assert Aligner(POINTS)(apply(frame, POINTS)) == pytest.approx(frame, abs=0.01)
     assert apply(compose(invert(frame), frame), POINTS) == pytest.approx(POINTS, abs=1e-3)
-    assert square_frame(*frame[:, 2], frame_side(frame), frame_degrees(frame)) == pytest.approx(frame, abs=0.01)
+    assert square_affine(*frame[:, 2], affine_side(frame), affine_degrees(frame)) == pytest.approx(frame, abs=0.01)
 
 
 @given(frames)
@@ -36,7 +36,7 @@ def test_shapes_survive_the_way_into_a_patch_and_back(frame):
 def test_a_crop_shows_the_right_place_at_every_level(side, degrees):
     rows, columns = np.indices((801, 801))
     blob = 250 * np.exp(-((columns - 402.3) ** 2 + (rows - 397.1) ** 2) / (side / 9) ** 2)
-    frame = square_frame(400, 400, side, degrees)
+    frame = square_affine(400, 400, side, degrees)
     crop = Pyramid(blob.round().astype(np.uint8)).crop(frame, 32).astype(float)
     centre = (np.indices(crop.shape)[::-1] * crop).sum((1, 2)) / crop.sum()
     assert apply(frame, (centre[None] + 0.5) / 32 - 0.5)[0] == pytest.approx([402.3, 397.1], abs=0.15)

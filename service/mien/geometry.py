@@ -1,6 +1,6 @@
-"""Points, boxes and frames.
+"""Points, boxes and affines.
 
-A box is `(x, y, width, height)`. A frame is a 2×3 matrix that maps a crop's own coordinates, which run from
+A box is `(x, y, width, height)`. An affine is a 2×3 matrix that maps a crop's own coordinates, which run from
 -0.5 to 0.5 on both axes whatever its resolution, to image pixels.
 """
 
@@ -13,50 +13,50 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 
 
-def square_frame(x: float, y: float, side: float, degrees: float = 0.0) -> Array:
-    """The frame centred on (x, y), turned clockwise."""
+def square_affine(x: float, y: float, side: float, degrees: float = 0.0) -> Array:
+    """The affine centred on (x, y), turned clockwise."""
     cos, sin = side * math.cos(math.radians(degrees)), side * math.sin(math.radians(degrees))
     return np.array([[cos, -sin, x], [sin, cos, y]], np.float32)
 
 
-def apply(frames: Array, points: Array) -> Array:
-    """Map (..., n, 2) points through (..., 2, 3) frames."""
-    return points @ frames[..., :2].swapaxes(-1, -2) + frames[..., None, :, 2]
+def apply(affines: Array, points: Array) -> Array:
+    """Map (..., n, 2) points through (..., 2, 3) affines."""
+    return points @ affines[..., :2].swapaxes(-1, -2) + affines[..., None, :, 2]
 
 
-def invert(frame: Array) -> Array:
-    linear = np.linalg.inv(frame[:, :2])
-    return np.column_stack([linear, -linear @ frame[:, 2]])
+def invert(affine: Array) -> Array:
+    linear = np.linalg.inv(affine[:, :2])
+    return np.column_stack([linear, -linear @ affine[:, 2]])
 
 
 def compose(outer: Array, inner: Array) -> Array:
-    """The frame that applies `inner`, then `outer`."""
+    """The affine that applies `inner`, then `outer`."""
     result = outer[..., :2] @ inner
     result[..., 2] += outer[..., 2]
     return result
 
 
-def frame_side(frames: Array) -> Array:
-    return np.hypot(frames[..., 0, 0], frames[..., 1, 0])
+def affine_side(affines: Array) -> Array:
+    return np.hypot(affines[..., 0, 0], affines[..., 1, 0])
 
 
-def frame_degrees(frames: Array) -> Array:
-    return np.degrees(np.arctan2(frames[..., 1, 0], frames[..., 0, 0]))
+def affine_degrees(affines: Array) -> Array:
+    return np.degrees(np.arctan2(affines[..., 1, 0], affines[..., 0, 0]))
 
 
 class Aligner:
-    """Finds the similarity frames that lay a fixed template over shapes, in the least-squares sense."""
+    """Finds the similarity affines that lay a fixed template over shapes, in the least-squares sense."""
 
     def __init__(self, template: Array) -> None:
         x, y = template.T.astype(np.float64)
         one, zero = np.ones_like(x), np.zeros_like(x)
         design = np.stack([np.stack([x, -y, one, zero], 1), np.stack([y, x, zero, one], 1)], 1).reshape(-1, 4)
         cos, sin, shift_x, shift_y = np.linalg.pinv(design)
-        # A frame is linear in the shape, so one product finds it.
+        # An affine is linear in the shape, so one product finds it.
         self.solver = np.stack([cos, -sin, shift_x, sin, cos, shift_y], 1).astype(np.float32)
 
     def __call__(self, shapes: Array) -> Array:
-        """(..., n, 2) shapes to (..., 2, 3) frames."""
+        """(..., n, 2) shapes to (..., 2, 3) affines."""
         batch = shapes.shape[:-2]
         return (shapes.reshape(*batch, len(self.solver)) @ self.solver).reshape(*batch, 2, 3)
 

@@ -1,22 +1,44 @@
-"""What an analysis returns. A part that was not asked for is None, and is left out of `to_dict`."""
+"""The parts of results, and how they become JSON. A part that is None is left out."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, get_type_hints
 
 import numpy as np
+import orjson
+from pydantic import GetPydanticSchema
+from typing_extensions import TypedDict
 
 from mien.geometry import Array
 
-# Decimal places in JSON, where they are not 4.
-_DECIMALS = {"landmarks": 2, "landmarks_3d": 2, "box": 2, "eyes": 2, "coefficients": 3, "elapsed_ms": 2}
+T = TypeVar("T", bound=type)
 
 
+def _shown_as(kind: Any) -> GetPydanticSchema:
+    return GetPydanticSchema(lambda source, handler: handler(kind))
+
+
+Numbers = Annotated[Array, _shown_as(list[float])]
+Point = Annotated[Array, _shown_as(tuple[float, float])]
+Points = Annotated[Array, _shown_as(list[tuple[float, float]])]
+Points3d = Annotated[Array, _shown_as(list[tuple[float, float, float]])]
+
+
+def part(kind: T) -> T:
+    """Tells OpenAPI that JSON shows a named tuple as an object."""
+    shown: Any = TypedDict(kind.__name__, get_type_hints(kind, include_extras=True))  # type: ignore[misc]
+    shown.__doc__ = None if str(kind.__doc__).startswith(f"{kind.__name__}(") else kind.__doc__
+    kind.__get_pydantic_core_schema__ = lambda source, handler: handler(shown)  # type: ignore[attr-defined]
+    return kind
+
+
+@part
 class Size(NamedTuple):
     width: int
     height: int
 
 
+@part
 class Box(NamedTuple):
     x: float
     y: float
@@ -24,7 +46,10 @@ class Box(NamedTuple):
     height: float
 
 
+@part
 class Pose(NamedTuple):
+    """Degrees. Yaw is positive toward the image's right, pitch upward, and roll clockwise."""
+
     yaw: float
     pitch: float
     roll: float
@@ -32,30 +57,35 @@ class Pose(NamedTuple):
     probability: float
 
 
+@part
 class Label(NamedTuple):
     label: str
     probability: float
 
 
+@part
 class Age(NamedTuple):
     years: float
     label: str
     probability: float
 
 
+@part
 class Expression(NamedTuple):
     label: str
     probability: float
     scores: dict[str, float]
 
 
+@part
 class Eyes(NamedTuple):
     """The centres of the eyes on the image's left and right."""
 
-    left: Array
-    right: Array
+    left: Point
+    right: Point
 
 
+@part
 class Fit(NamedTuple):
     """The quality measures of thesis 5.5.2. Errors are in units of the texture's contrast."""
 
@@ -72,77 +102,42 @@ class Fit(NamedTuple):
     blob_error: float
 
 
+@part
 class Signals(NamedTuple):
     facing: bool
     talking: bool
     eyes_open: bool
 
 
+@part
 class Event(NamedTuple):
     type: str
     track: int
     time: float
 
 
-class _Record:
-    def to_dict(self, lists: bool = True) -> dict[str, Any]:
-        """As in JSON. Without `lists` its arrays stay arrays, for an encoder that writes those faster."""
-        return _plain_parts(vars(self).items(), 4, lists)
+class Record:
+    decimals: ClassVar[dict[str, int]] = {}  # in JSON, where they are not 4
+
+    def to_dict(self) -> dict[str, Any]:
+        """As in JSON."""
+        return orjson.loads(self.to_json())
+
+    def to_json(self, **first: Any) -> bytes:
+        return orjson.dumps(first | self.rounded(), option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def rounded(self) -> dict[str, Any]:
+        return _rounded_parts(vars(self).items(), 4, self.decimals)
 
 
 @dataclass
-class Face(_Record):
-    track: int | None = None
-    box: Box | None = None
-    confidence: float | None = None
-    landmarks: Array | None = None
-    coefficients: Array | None = None
-    texture_similarity: float | None = None
-    pose: Pose | None = None
-    gender: Label | None = None
-    age: Age | None = None
-    expression: Expression | None = None
-    labels: dict[str, Label] | None = None
-    landmarks_3d: Array | None = None
-    eyes: Eyes | None = None
-    fit: Fit | None = None
-    signals: Signals | None = None
-
-
-@dataclass
-class Result(_Record):
-    image: Size
-    model: str
-    faces: list[Face]
-    elapsed_ms: float
-    truncated: bool = False
-
-    def to_dict(self, lists: bool = True) -> dict[str, Any]:
-        parts = super().to_dict(lists)
-        if not self.truncated:
-            del parts["truncated"]
-        return parts
-
-
-@dataclass(kw_only=True)
-class FrameResult(Result):
-    frame: int
-    time: float
-    dropped: int = 0
-    events: list[Event]
-
-    def to_dict(self, lists: bool = True) -> dict[str, Any]:
-        return {"type": "result"} | super().to_dict(lists)
-
-
-@dataclass
-class Comparison(_Record):
+class Comparison(Record):
     similarity: float
     same_person: bool
 
 
 @dataclass
-class Person(_Record):
+class Person(Record):
     track: int
     present_s: float = 0.0
     facing_s: float | None = None
@@ -154,31 +149,28 @@ class Person(_Record):
     age: Age | None = None
 
 
-@dataclass
-class Summary(_Record):
+@dataclass(kw_only=True)
+class Summary(Record):
+    type: Literal["summary"] = "summary"
     duration_s: float
     people: list[Person] = field(default_factory=list)
 
-    def to_dict(self, lists: bool = True) -> dict[str, Any]:
-        return {"type": "summary"} | super().to_dict(lists)
+
+def _rounded_parts(parts: Iterable[tuple[str, Any]], usual: int, decimals: dict[str, int]) -> dict[str, Any]:
+    return {name: _rounded(value, decimals.get(name, usual)) for name, value in parts if value is not None}
 
 
-def _plain_parts(parts: Iterable[tuple[str, Any]], decimals: int, lists: bool) -> dict[str, Any]:
-    return {name: _plain(part, _DECIMALS.get(name, decimals), lists) for name, part in parts if part is not None}
-
-
-def _plain(value: Any, decimals: int, lists: bool) -> Any:
+def _rounded(value: Any, decimals: int) -> Any:
     if isinstance(value, float):
         return round(value, decimals)
     if isinstance(value, (str, int)):
         return value
     if isinstance(value, tuple):
-        return _plain_parts(zip(value._fields, value, strict=True), decimals, lists)  # type: ignore[attr-defined]
+        return _rounded_parts(zip(value._fields, value, strict=True), decimals, {})  # type: ignore[attr-defined]
     if isinstance(value, np.ndarray):
-        rounded = value.astype(float, order="C").round(decimals)
-        return rounded.tolist() if lists else rounded
+        return value.astype(float, order="C").round(decimals)
     if isinstance(value, list):
-        return [_plain(item, decimals, lists) for item in value]
-    if isinstance(value, dict):  # its keys are users' words, not the names of parts
-        return {name: _plain(part, decimals, lists) for name, part in value.items()}
-    return value.to_dict(lists)
+        return [_rounded(item, decimals) for item in value]
+    if isinstance(value, dict):
+        return _rounded_parts(value.items(), decimals, {})
+    return value.rounded()

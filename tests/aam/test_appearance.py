@@ -5,13 +5,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from mien.aam.shape import align_all, procrustes_mean
 from mien.aam.synthesis import render, synthesise
-from mien.geometry import apply, square_frame
+from mien.geometry import apply, square_affine
 from mien.kernels.appearance import deformation, encode, locate, pack, to_tangent_space, warp
 from mien.kernels.fit import PATCH
 from mien.kernels.search import search
 from support import portrait
 
-frames = st.builds(square_frame, st.floats(-99, 99), st.floats(-99, 99), st.floats(20, 500), st.floats(-180, 180))
+frames = st.builds(square_affine, st.floats(-99, 99), st.floats(-99, 99), st.floats(20, 500), st.floats(-180, 180))
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +40,7 @@ def test_tangent_space_ignores_position_size_and_rotation(model, frame):
 def test_procrustes_finds_the_shape_behind_noisy_copies():
     rng = np.random.default_rng(0)
     shape = rng.normal(size=(12, 2))
-    poses = [square_frame(*rng.normal(0, 50, 2), rng.uniform(5, 50), rng.uniform(-60, 60)) for _ in range(200)]
+    poses = [square_affine(*rng.normal(0, 50, 2), rng.uniform(5, 50), rng.uniform(-60, 60)) for _ in range(200)]
     mean = procrustes_mean(np.stack([apply(pose, shape + rng.normal(0, 0.05, shape.shape)) for pose in poses]))
     assert align_all(shape[None], mean)[0] == pytest.approx(mean, abs=0.005)
 
@@ -91,7 +91,7 @@ def test_the_shipped_search_moves_a_disturbed_start_back_to_a_synthesised_face(a
 
 
 def test_deformation_tells_a_face_from_a_tangle(analyzer, model):
-    limit = analyzer.model.fitter.search.most_deformation[0]
+    limit = analyzer.model.fitter.search.most_deformation
     shape = synthetic_face(model, 0)[2]
     tangle = shape + np.random.default_rng(0).normal(0, 25, len(shape)).astype(np.float32)
     assert deformation(model.mean_shape) == pytest.approx(0, abs=1e-4)

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien import MienError
-from mien.aam.head import HeadFitter, plan_head_search
+from mien.aam.head import HeadFitter
 from mien.aam.synthesis import render
 from mien.bundle import Bundle
-from mien.geometry import apply, square_frame
+from mien.geometry import apply, square_affine
 from mien.imaging.decode import load_picture
 from mien.imaging.mesh import warp_mesh
 from mien.kernels.head import POSE, place, rotation, turn
@@ -16,6 +16,7 @@ from mien.kernels.head_search import (
     CORRELATION,
     EUCLIDEAN,
     MUTUAL_INFORMATION,
+    HeadSearch,
     mutual_information,
     search_heads,
     visibility,
@@ -116,7 +117,7 @@ def test_mutual_information_is_symmetric_and_sees_any_dependence(seed):
 def test_the_search_finds_the_yaw_of_a_drawn_face_and_keeps_its_limits(head, measure):
     yaws, limits = np.array([-40, -22, 3, 31, 60]), np.array([45, 5, 5, 6, 6, 1])
     patches = np.stack([drawn(head, yaw, 2, -3, 66, 63) for yaw in yaws])
-    origins, plan = np.tile(parameters(head), (5, 1)), plan_head_search(limits, measure, simplexes=5, restarts=1)
+    origins, plan = np.tile(parameters(head), (5, 1)), HeadSearch(np.float32(limits), measure, simplexes=5, restarts=1)
     rigid = head._replace(texture_only=head.texture_only[:0])
     found, correlations, _ = search_heads(rigid, plan, patches, origins, np.zeros((5, 136), np.float32))
     assert found[:4, 0] == pytest.approx(yaws[:4], abs=3)
@@ -127,18 +128,20 @@ def test_the_search_finds_the_yaw_of_a_drawn_face_and_keeps_its_limits(head, mea
 @pytest.mark.parametrize("roll", [0, 25])
 def test_the_tethered_search_draws_a_shifted_fit_back(analyzer, fitter, face, roll):
     picture = load_picture(placed(portrait(), degrees=roll))
-    start, expected = analyzer.model.finder.start, apply(square_frame(320, 240, 1, roll), face.landmarks - (160, 144))
+    start, expected = analyzer.model.finder.start, apply(square_affine(320, 240, 1, roll), face.landmarks - (160, 144))
     starts = start(picture, start.align(expected[None].astype(np.float32)))
     shapes = analyzer.model.fitter(picture, starts).shapes
-    fits, shifted = fitter.search(picture, starts, shapes), shapes + np.float32([0, 2])
+    fits, shifted = fitter.search(picture, starts.affines, shapes), shapes + np.float32([0, 2])
     assert landmark_error(fits.shapes, shapes) < 2
-    assert landmark_error(fitter.search(picture, starts, shifted).shapes, shapes) < landmark_error(shifted, shapes)
+    assert landmark_error(fitter.search(picture, starts.affines, shifted).shapes, shapes) < landmark_error(
+        shifted, shapes
+    )
     depths, angles = fitter.lift(shapes)
     assert fits.angles == pytest.approx(angles, abs=3)
     assert fits.depths == pytest.approx(depths, abs=3)
     assert fits.depths.argmax() == NOSE_TIP
 
-    blank = fitter.search(load_picture(np.zeros((1, 1), np.uint8)), starts, shapes)
+    blank = fitter.search(load_picture(np.zeros((1, 1), np.uint8)), starts.affines, shapes)
     assert blank.shapes == pytest.approx(shapes, abs=0.01)
     assert 0 < blank.similarities < 0.1 < 0.5 < fits.similarities <= 1
 
@@ -146,7 +149,7 @@ def test_the_tethered_search_draws_a_shifted_fit_back(analyzer, fitter, face, ro
 @given(st.sampled_from([-1, 1]), st.floats(0.1, 10), degrees(25), st.booleans())
 def test_a_front_and_a_profile_give_the_3d_shape(head, side, scale, tilt, half_hidden):
     solid = 50 * head.mean_shape.reshape(-1, 3)
-    profile = apply(square_frame(300, -20, scale, tilt), solid[:, [2, 1]] * (side, 1))
+    profile = apply(square_affine(300, -20, scale, tilt), solid[:, [2, 1]] * (side, 1))
     if half_hidden:
         profile[side * solid[:, 0] > 1] = np.nan
     assert shape_from_views(solid[:, :2] + 99, profile) == pytest.approx(solid, abs=0.5)
@@ -169,6 +172,6 @@ def test_a_model_learns_from_few_faces_in_any_scheme(face, analyzer, tmp_path, s
 
     fitter = HeadFitter(bundle)
     assert fitter.lift(posed(fitter.head, 40, -10, 5)[None, :, :2])[1][0] == pytest.approx([40, -10, 5], abs=2)
-    fits = fitter.search(picture, analyzer.model.finder.in_crop(picture), face.landmarks[None, scheme].copy())
+    fits = fitter.search(picture, analyzer.model.finder.in_crop(picture).affines, face.landmarks[None, scheme].copy())
     assert fits.shapes[0] == pytest.approx(face.landmarks[scheme], abs=2)
     assert fits.similarities > 0.7

@@ -1,21 +1,22 @@
 import json
+from typing import get_args
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mien.aam.optimisers import load_optimiser
 from mien.aam.quality import measure_errors
 from mien.imaging.decode import load_picture
+from mien.kernels.affines import into_patch
 from mien.kernels.axiswise import descend, pick_samples
 from mien.kernels.fit import PATCH
-from mien.kernels.frames import into_patch
 from mien.kernels.optimisers import optimise
 from mien.landmarks import landmark_error
-from mien.options import OPTIMIZERS
+from mien.pipeline.options import Optimizer
+from mien.thesis.optimisers import load_optimiser
 from support import portrait
 
-OTHERS = OPTIMIZERS[1:]
+OTHERS = get_args(Optimizer)[1:]
 
 
 def bowl(point, bottom):
@@ -62,7 +63,7 @@ def test_each_optimiser_fits_stills_and_streams_repeatably(analyzer, face, name)
     assert 0 < landmark_error(still.landmarks, face.landmarks) < 2
 
 
-@pytest.mark.parametrize("name", OPTIMIZERS)
+@pytest.mark.parametrize("name", get_args(Optimizer))
 def test_a_blank_picture_has_finite_measures(analyzer, name):
     result = analyzer.analyze(np.zeros((64, 64), np.uint8), cropped=True, optimizer=name, fields="landmarks,fit")
     json.dumps(result.to_dict(), allow_nan=False)

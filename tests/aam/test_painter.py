@@ -1,14 +1,16 @@
+from typing import get_args
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien import MienError
-from mien.geometry import apply, square_frame
+from mien.geometry import apply, square_affine
 from mien.imaging.mesh import warp_mesh
-from mien.imaging.overlay import draw_faces
 from mien.landmarks import landmark_error
-from mien.options import VIEWS
-from mien.results import Face
+from mien.pipeline.options import View
+from mien.pipeline.outputs import Face
+from mien.reports.overlay import draw_faces
 from skimage import data
 from support import encode, portrait
 
@@ -20,7 +22,7 @@ def change(before, after):
 @given(x=st.floats(50, 70), y=st.floats(50, 70), side=st.floats(40, 60), degrees=st.floats(-180, 180))
 def test_a_mesh_carries_the_texture_with_its_points(x, y, side, degrees):
     """Each pixel of the texture holds its own coordinates."""
-    texture, frame = np.indices((61, 61), np.float32)[::-1].transpose(1, 2, 0), square_frame(x, y, side, degrees)
+    texture, frame = np.indices((61, 61), np.float32)[::-1].transpose(1, 2, 0), square_affine(x, y, side, degrees)
     square = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
     warped = warp_mesh(texture, 60 * square + 30, apply(frame, square), np.array([[0, 1, 2], [0, 2, 3]]), (120, 110))
     for point in 0.6 * square:
@@ -66,7 +68,7 @@ def test_synthesis_and_avatar_repaint_the_face_alone(analyzer, face):
     assert landmark_error(fitted.landmarks, face.landmarks) < 6
 
 
-@pytest.mark.parametrize("view", VIEWS)
+@pytest.mark.parametrize("view", get_args(View))
 def test_every_source_and_option_can_be_rendered(analyzer, view):
     grey, opaque = portrait()[..., 1], np.dstack([portrait(), np.full(portrait().shape[:2], 255, np.uint8)])
     for source in encode(portrait()), grey, grey[..., None], opaque:
@@ -77,7 +79,7 @@ def test_every_source_and_option_can_be_rendered(analyzer, view):
 
 
 def test_an_unknown_view_lists_the_valid_ones(analyzer):
-    with pytest.raises(MienError, match="overlay, synthesis, avatar"):
+    with pytest.raises(MienError, match="'overlay', 'synthesis' or 'avatar'"):
         analyzer.render(portrait(), "cartoon")
 
 

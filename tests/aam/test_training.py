@@ -7,9 +7,9 @@ from mien import MienError
 from mien.aam.painter import Painter
 from mien.aam.synthesis import synthesise
 from mien.bundle import Bundle
-from mien.classifiers.class_models import ClassModels
 from mien.kernels.appearance import encode, pack, to_tangent_space
 from mien.kernels.fit import PATCH
+from mien.thesis.class_models import ClassModels
 from mien.training.appearance import train_appearance
 from mien.training.class_models import train_class_models
 from mien.training.colour import train_colour

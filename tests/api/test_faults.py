@@ -31,8 +31,8 @@ ANALYSED = 'mien_stage_seconds_count{stage="analysis"}'
 # The real server, whose workers raise the built-in exception that a picture names after its end.
 FAULTY = """
 import builtins
-from mien.analysis.analyzer import Analyzer
-from mien.analysis.stream import Stream
+from mien.analyzer import Analyzer
+from mien.stream import Stream
 from mien.cli import main
 
 def faulty(method):

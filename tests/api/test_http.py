@@ -78,6 +78,14 @@ def test_options_are_read_from_the_query(server):
     assert [set(face) for face in reply.json()["faces"]] == [{"box", "pose"}]
 
 
+def test_a_list_may_also_be_given_by_repeating_its_name(server):
+    query = "fields=box&fields=pose&box=100&box=60&box=110&box=120"
+    alone = server.http.post(f"/v1/analyze?{query}", content=PHOTO).json()
+    (batched,) = server.http.post(f"/v1/analyze/batch?{query}", files={"file": PHOTO}).json()["results"]
+    assert alone["faces"] == batched["faces"]
+    assert [set(face) for face in alone["faces"]] == [{"box", "pose"}]
+
+
 def test_a_batch_keeps_its_order_and_isolates_bad_files(server):
     files = [("file", data) for data in (PHOTO, b"junk", encode(portrait()[:40, :50]), b"", PHOTO)]
     results = server.http.post("/v1/analyze/batch", files=files).json()["results"]

@@ -5,7 +5,7 @@ import pytest
 import schemathesis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from mien.options import DEFAULT_FIELDS
+from mien.pipeline.outputs import DEFAULT_FIELDS
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 from support import encode, portrait
@@ -72,12 +72,11 @@ def test_the_examples_and_every_listed_choice_work(server, document):
         body = document["paths"][path]["post"]["requestBody"]["content"]["application/json"]["example"]
         assert server.http.post(path, json=body).is_success
     analyze = document["paths"]["/v1/analyze"]["post"]
-    assert_fits(document, "Result", analyze["responses"]["200"]["content"]["application/json"]["example"])
     for parameter in analyze["parameters"]:
         for value in parameter["schema"].get("enum", []):
             assert_fits(document, "Result", analyze_with(server, {parameter["name"]: value}))
 
 
 def test_every_option_is_described(server, document):
-    listed = server.http.post("/v1/analyze?nothing=1").json()["detail"].split("are: ")[1].split(";")[0].split(", ")
+    listed = server.http.post("/v1/analyze?nothing=1").json()["detail"].split("are: ")[1].removesuffix(".").split(", ")
     assert {parameter["name"] for parameter in document["paths"]["/v1/analyze"]["post"]["parameters"]} == set(listed)

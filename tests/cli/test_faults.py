@@ -11,7 +11,7 @@ import sys
 import pytest
 from mien.imaging.video import Video
 from mien.imaging.video_writer import VideoWriter
-from support import MIEN, encode, mien, placed, portrait
+from support import MIEN, encode, mien, placed, portrait, with_crashing_decoders
 
 pytestmark = [
     pytest.mark.usefixtures("analyzer"),  # compiles the kernels once for all
@@ -146,3 +146,11 @@ def test_names_stay_text_in_csv_and_messages_in_any_locale(tmp_path):
     assert [row["source"] for row in rows] == ["'@SUM(A1).jpg", "'+1.jpg", "back\\rwards.jpg", *names[3:]]
     assert len(messages.splitlines()) == len(names)
     assert b"\x1b" not in messages
+
+
+def test_a_decoder_that_crashes_costs_only_its_file(tmp_path):
+    for name, end in ("a.webp", b"crash"), ("b.webp", b""):
+        (tmp_path / name).write_bytes(encode(portrait(), "WEBP") + end)
+    run = mien("analyze", tmp_path, env=os.environ | with_crashing_decoders(tmp_path))
+    crashed, sound = map(json.loads, run.stdout.splitlines())
+    assert (run.returncode, crashed["code"], len(sound["faces"])) == (1, "damaged_image", 1)

@@ -158,5 +158,5 @@ def test_the_javascript_client_covers_batches_comparisons_and_errors(page, serve
 
 def test_the_api_documentation_works_offline(page, server):
     page.goto(f"{server.url}/docs")
-    page.get_by_text("Every face in one image").click()
+    page.get_by_text("Analyze", exact=True).click()
     expect(page.get_by_text("max_faces", exact=True)).to_be_visible()

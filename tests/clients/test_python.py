@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from mien.options import DEFAULT_FIELDS
+from mien.pipeline.outputs import DEFAULT_FIELDS
 from mien_client import AsyncClient, Client, Face, MienError, asynchronous, synchronous
 from mien_client.reading import read
 from PIL import Image

@@ -5,9 +5,9 @@ import logging
 import numpy as np
 import pytest
 from mien import Analyzer, MienError
-from mien.aam.head import HeadFitter, plan_head_search
+from mien.aam.head import HeadFitter
 from mien.imaging.decode import load_picture, load_rgb
-from mien.kernels.head_search import CORRELATION, MUTUAL_INFORMATION
+from mien.kernels.head_search import CORRELATION, MUTUAL_INFORMATION, HeadSearch
 
 
 @pytest.fixture(scope="module")
@@ -23,13 +23,13 @@ def test_the_order_of_threads_changes_nothing(gpu, emulator, photo, monkeypatch)
 
 @pytest.mark.parametrize("measure", [CORRELATION, MUTUAL_INFORMATION])
 def test_the_head_search_is_one_launch_in_any_order_of_threads(gpu, emulator, photo, monkeypatch, measure):
-    plan = plan_head_search([45, 5, 5, 2, 2, 1, 2], measure, simplexes=2, restarts=1, budget=20)
+    plan = HeadSearch(np.float32([45, 5, 5, 2, 2, 1, 2]), measure, simplexes=2, restarts=1, budget=20)
     fitter, picture = HeadFitter(gpu.model.bundle, gpu.model.backend, plan), load_picture(photo)
     starts = gpu.model.finder.in_crop(picture)
-    forwards = fitter.search(picture, starts, starts.shapes)
+    forwards = fitter.search(picture, starts.affines, starts.shapes)
     monkeypatch.setattr(emulator, "backwards", True)
     emulator.log.clear()
-    assert all(map(np.array_equal, fitter.search(picture, starts, starts.shapes), forwards))
+    assert all(map(np.array_equal, fitter.search(picture, starts.affines, starts.shapes), forwards))
     assert [name for name, _ in emulator.log] == ["upload", "search_heads"]
 
 
@@ -61,7 +61,7 @@ def test_without_a_gpu_cuda_stops_and_auto_says_why(emulator, monkeypatch, caplo
     with pytest.raises(MienError, match=r"no GPU is visible.*use the device `cpu`"):
         Analyzer(device="cuda")
     with caplog.at_level(logging.INFO):
-        assert Analyzer(device="auto").model.describe()["device"] == "cpu"
+        assert Analyzer(device="auto").model.description()["device"] == "cpu"
     assert "no GPU is visible" in caplog.text
 
 

@@ -4,7 +4,6 @@ import ctypes
 from importlib.metadata import files
 
 import pytest
-from mien.aam.fitter import load_fit_model
 from mien.aam.head import SIDE, HeadFitter
 from mien.kernels.cuda.program import OPTIONS, fit_program, head_program, svm_program
 from mien.kernels.svm import Svm
@@ -30,7 +29,7 @@ def test_every_kernel_compiles(cpu, architecture):
     bundle = cpu.model.bundle
     svms = [svm_program(Svm(**bundle.arrays(name))) for name in cpu.model.classifiers.svms]
     fitter = HeadFitter(bundle)
-    for program in fit_program(load_fit_model(bundle)), head_program(fitter.head, fitter.plan, SIDE), *svms:
+    for program in fit_program(cpu.model.fitter.model), head_program(fitter.head, fitter.plan, SIDE), *svms:
         code, log = compile_for(architecture, program.source)
         assert code.startswith(b"\x7fELF"), log
         assert program.kernel.encode() in code

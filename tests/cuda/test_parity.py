@@ -4,9 +4,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
-from mien.aam.head import TETHERED, HeadFitter, plan_head_search
+from mien.aam.head import TETHERED, HeadFitter
 from mien.imaging.decode import load_picture, load_rgb
-from mien.kernels.head_search import EUCLIDEAN, MUTUAL_INFORMATION
+from mien.kernels.head_search import EUCLIDEAN, MUTUAL_INFORMATION, HeadSearch
 from mien.training.data import Data
 
 DATA = Path(__file__).parents[3] / "shared/data"
@@ -43,16 +43,20 @@ def test_faces_match_the_cpus(cpu, gpu, photo):
 def test_every_output_of_the_fit_matches(cpu, gpu, photo, place):
     picture = load_picture(load_rgb(photo)[place])
     starts = cpu.model.finder.in_crop(picture)
-    for ours, theirs in zip(*(each.model.fitter(picture, starts, sign=True) for each in (cpu, gpu)), strict=True):
-        assert theirs == pytest.approx(ours, abs=0.02)
+    ours, theirs = (vars(each.model.fitter(picture, starts, embed=True)) for each in (cpu, gpu))
+    for name, column in ours.items():
+        assert theirs[name] == pytest.approx(column, abs=0.02)
 
 
 @pytest.mark.parametrize(
     ("plan", "slides"),
     [
         (TETHERED, True),
-        (plan_head_search([60, 5, 5, 2, 2, 1], EUCLIDEAN, simplexes=3, restarts=1, budget=20, first_step=1.5), True),
-        (plan_head_search([20, 5, 5, 2, 2, 1, 2], MUTUAL_INFORMATION, simplexes=2, budget=16), False),
+        (
+            HeadSearch(np.float32([60, 5, 5, 2, 2, 1]), EUCLIDEAN, simplexes=3, restarts=1, budget=20, first_step=1.5),
+            True,
+        ),
+        (HeadSearch(np.float32([20, 5, 5, 2, 2, 1, 2]), MUTUAL_INFORMATION, simplexes=2, budget=16), False),
     ],
     ids=["tethered", "euclidean", "mutual information"],
 )
@@ -63,8 +67,8 @@ def test_the_head_search_matches(cpu, gpu, photo, plan, slides):
     same = []
     for picture in map(load_picture, varied(photo, 5)):
         starts = cpu.model.finder.in_crop(picture)
-        starts = starts.joined(starts._replace(shapes=starts.shapes * np.float32([0.9, 1]) + 12))
-        ours, theirs = (fitter.search(picture, starts, starts.shapes) for fitter in fitters)
+        starts = starts.joined(starts.having(shapes=starts.shapes * np.float32([0.9, 1]) + 12))
+        ours, theirs = (fitter.search(picture, starts.affines, starts.shapes) for fitter in fitters)
         same += [all(np.allclose(a[i], b[i], atol=0.01) for a, b in zip(ours, theirs, strict=True)) for i in (0, 1)]
     assert np.mean(same) >= 0.8  # rounding may settle a near tie otherwise, and the simplex then takes another way
 
@@ -93,4 +97,4 @@ def test_streams_match(cpu, gpu, photo):
 
 
 def test_the_model_says_where_it_lives(gpu):
-    assert gpu.model.describe()["device"] == "cuda"
+    assert gpu.model.description()["device"] == "cuda"

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
-from mien.detection.cascade import EYES, CascadeDetector
 from mien.detection.detector import Detector
 from mien.errors import BadData, BadOption
-from mien.geometry import apply, box_centres, overlaps, square_frame
+from mien.geometry import apply, box_centres, overlaps, square_affine
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import eye_centres
+from mien.thesis.cascade import EYES, CascadeDetector
 from mien.training.cascade import measure, train_cascades
 from mien.training.data import Data, Sample
 from mien.training.portraits import Portrait
@@ -29,7 +29,7 @@ def picture_of(rgb):
 
 def network_shape(picture):
     start = StartShape(BUNDLE)
-    return start(picture, start.frames(Detector(BUNDLE.network("detector")).detect(picture, 32)[:1])).shapes[0]
+    return start(picture, start.affines(Detector(BUNDLE.network("detector")).detect(picture, 32)[:1])).shapes[0]
 
 
 def bundle_with(folder, parts):
@@ -55,7 +55,7 @@ def test_the_square_lays_the_templates_eyes_on_the_faces(detector, scale, degree
     picture = picture_of(placed(portrait(), 40, 30, degrees, scale))
     faces, truth = detector.detect(picture, 32), eye_centres(network_shape(picture))
     assert faces.dtype == np.float32 and faces.shape[1] == 6 and faces[0, 2] == faces[0, 3]
-    frame = square_frame(*box_centres(faces[0, :4]), faces[0, 2] / 0.75, np.degrees(faces[0, 5]))
+    frame = square_affine(*box_centres(faces[0, :4]), faces[0, 2] / 0.75, np.degrees(faces[0, 5]))
     eyes = apply(frame, eye_centres(BUNDLE.arrays("template")["points"]))
     assert eyes == pytest.approx(detector.eyes(picture, detector.heads(picture, 32)[0]), abs=0.01)
     assert eyes == pytest.approx(truth, abs=0.1 * float(np.linalg.norm(truth[1] - truth[0])))

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mien.detection.cascade_windows import scan
 from mien.kernels.cascade import FULL_VOTE, LEVELS, WINDOW, integrate, respond, to_levels
+from mien.thesis.cascade_windows import scan
 from mien.training.cascade.boosting import NO_STAGES, Goal, add_stage, stacked, survivors
 from mien.training.cascade.features import gabor, pack, random_gabor, random_haar, taps_of
 from mien.training.cascade.learners import best_weak_classifier, lookup, split, stump

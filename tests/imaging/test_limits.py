@@ -120,7 +120,7 @@ def test_a_program_sets_the_limit_for_files_and_arrays_alike():
             with pytest.raises(MienError, match="limit is 100 pixels"):
                 decode.load_picture(source)
         assert decode.load_picture(np.zeros((10, 10), np.uint8)).width == 10
-        with pytest.raises(MienError, match="whole number"):
+        with pytest.raises(MienError, match="integer"):
             decode.limit_pixels("many")
     finally:
         decode.limit_pixels(usual)

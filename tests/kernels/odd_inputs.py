@@ -2,22 +2,17 @@
 
 import json
 from itertools import cycle, product
+from typing import get_args
 
 import numpy as np
 import pytest
-from mien import Analyzer, MienError
+from mien import Analyzer
 from mien.kernels.compile import kernel
-from mien.options import FIELDS
+from mien.pipeline.options import Detector, Optimizer
+from mien.pipeline.outputs import OUTPUTS
 from support import placed, portrait
 
 analyzer, rng = Analyzer(device="cpu"), np.random.default_rng(0)
-
-
-def choices(option):
-    """The valid values, as a wrong one's message lists them."""
-    with pytest.raises(MienError) as refusal:
-        analyzer.analyze(portrait(), **{option: "?"})
-    return str(refusal.value).split("one of: ")[1].rstrip(".").split(", ")
 
 
 def pictures():
@@ -46,8 +41,8 @@ with pytest.raises(IndexError):  # the checks are really on
     kernel(lambda values: values[len(values)])(np.zeros(1))
 
 methods = [
-    {"detector": detector, "optimizer": optimizer, "fields": FIELDS}
-    for detector, optimizer in product(choices("detector"), choices("optimizer"))
+    {"detector": detector, "optimizer": optimizer, "fields": list(OUTPUTS)}
+    for detector, optimizer in product(get_args(Detector), get_args(Optimizer))
 ]
 found = tracked = 0
 for picture, method in zip(pictures(), cycle(methods)):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from mien.geometry import Aligner, apply, square_frame
-from mien.results import Face
+from mien.geometry import Aligner, apply, square_affine
+from mien.pipeline.outputs import Face
 from mien.training.own.pts import write_pts
 from support import encode, placed, portrait
 
@@ -37,7 +37,7 @@ def album(people):
             pixels = placed(dressed(pixels, landmarks, glasses, scream), degrees=degrees, scale=scale, size=(240, 240))
             (folder / f"p{index}.jpg").write_bytes(encode(pixels))
             if points is not None:
-                shape = apply(square_frame(120, 120, scale, degrees), landmarks[points] - (160, 144))
+                shape = apply(square_affine(120, 120, scale, degrees), landmarks[points] - (160, 144))
                 write_pts(folder / f"p{index}.pts", shape + rng.normal(0, 0.2, shape.shape))
             labels = person, ("no", "yes")[glasses], ("calm", "scream")[scream], 20 + 6 * person
             table.append(",".join(map(str, (f"p{index}.jpg", *labels))))

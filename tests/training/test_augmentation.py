@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from mien.geometry import frame_degrees, frame_side, square_frame
+from mien.geometry import affine_degrees, affine_side, square_affine
 from mien.training.augmentation import Augmenter
 from support import portrait
 
@@ -29,10 +29,10 @@ def test_numpy_and_torch_augment_alike():
 
 
 def test_jitter_has_the_deviations_asked_for():
-    affines = np.tile(square_frame(300, 200, 100), (5000, 1, 1))
+    affines = np.tile(square_affine(300, 200, 100), (5000, 1, 1))
     augment = Augmenter(np.random.default_rng(0))
     moved = augment.jitter(affines, shift=0.03, zoom=0.1, degrees=8)
-    deviations = moved[:, 0, 2].std(), np.log(frame_side(moved)).std(), frame_degrees(moved).std()
+    deviations = moved[:, 0, 2].std(), np.log(affine_side(moved)).std(), affine_degrees(moved).std()
     assert deviations == pytest.approx((3, 0.1, 8), rel=0.05)
     assert moved.mean(0) == pytest.approx(affines[0], abs=1)
     assert np.mean(np.linalg.det(augment.vary(affines)[..., :2]) < 0) == pytest.approx(0.5, abs=0.03)

@@ -10,7 +10,7 @@ import pytest
 from mien import Analyzer
 from mien.bundle import Bundle
 from mien.classifiers.labels import EXPRESSIONS, GENDERS
-from mien.geometry import apply, square_frame
+from mien.geometry import apply, square_affine
 from mien.imaging.decode import load_rgb
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
@@ -32,7 +32,7 @@ def write_sets(folder, face, crops):
     for index in range(crops):
         degrees, scale = rng.uniform(-15, 15), rng.uniform(0.7, 1)
         images.append(encode(placed(portrait(), degrees=degrees, scale=scale, size=(200, 200))))
-        shape = apply(square_frame(100, 100, scale, degrees), face.landmarks - (158, 144))
+        shape = apply(square_affine(100, 100, scale, degrees), face.landmarks - (158, 144))
         labels = {
             "landmarks": shape.tolist(),
             "box": face_boxes(shape[None])[0].tolist(),
@@ -99,7 +99,7 @@ def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
     assert all(load_rgb(bundle / "report" / name).std() > 10 for name in pictures)
     assert figures["genki"]["roll_error"] < 2
     assert figures["300w"]["error"] < 2
-    assert Analyzer(bundle).model.describe()["accuracy"] == figures
+    assert Analyzer(bundle).model.description()["accuracy"] == figures
 
 
 def test_presence_learns_from_the_scenes_given(sets, bundle, analyzer):

@@ -107,7 +107,6 @@ class Person:
     expression_s: dict[str, float] | None = None
     gender: Label | None = None
     age: Age | None = None
-    labels: dict[str, Label] | None = None
 
 
 class Summary(NamedTuple):
@@ -124,6 +123,7 @@ class Comparison(NamedTuple):
 class Model:
     name: str
     device: str
+    networks_device: str
     landmarks: int
     coefficients: int
     triangles: list[list[int]] = field(repr=False)

@@ -1,77 +1,59 @@
 """From start shapes to fitted faces: two ridge stages, the search, and the measures of the result."""
 
-from collections.abc import Sequence
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from copy import copy
+from typing import Self
 
 import numpy as np
 
-from mien.aam.quality import ErrorMeter, Errors
-from mien.aam.start import Starts
 from mien.bundle import Bundle
 from mien.effort import expect
+from mien.faces import Faces
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.appearance import Appearance
-from mien.kernels.backend import CPU, Backend, Fit
-from mien.kernels.fit import EVALUATIONS, PATCH, FitModel, Signing
+from mien.kernels.backend import CPU, Fit
+from mien.kernels.fit import EVALUATIONS, PATCH, Embedder, FitModel
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
+
+Algorithm = Callable[[FitModel], Fit]
 
 _SECONDS_A_FACE = 0.0006  # with the classifiers that follow
 
 
-class Fits(NamedTuple):
-    shapes: Array  # (n, landmarks, 2) in image pixels
-    features: Array  # (n, 2 × landmarks + modes) the polar landmarks, then the appearance coefficients
-    quality: Array  # (n, 4) see `mien.kernels.fit`
-    signatures: Array  # (n, length) if they were asked for
-    errors: Sequence[Errors] = ()  # likewise
-    head_angles: Array | None = None  # (n, 3) if the 2.5D model searched too
-
-    @property
-    def coefficients(self) -> Array:
-        return self.features[:, 2 * self.shapes.shape[1] :]
-
-
-def load_fit_model(bundle: Bundle) -> FitModel:
-    ridge, appearance, search, signing = map(bundle.arrays, ("ridge", "appearance", "search", "signing"))
-    return FitModel(Ridge(**ridge), Appearance(**appearance), Search(**search), Signing(**signing))
-
-
 class Fitter:
-    def __init__(self, bundle: Bundle, backend: Backend = CPU, searching: bool = True) -> None:
-        model = load_fit_model(bundle)
-        self.appearance, self.search = model.appearance, model.plan
-        if not searching:
-            model = model._replace(plan=model.plan._replace(settings=0 * model.plan.settings))
-        self._bundle, self._model = bundle, model
-        self._fits: dict[str, Fit] = {"simplex": backend.fitter(model)}
+    def __init__(self, bundle: Bundle, algorithm: Algorithm = CPU.fitter) -> None:
+        ridge, appearance, search, embedder = map(bundle.arrays, ("ridge", "appearance", "search", "signing"))
+        self.appearance, self.search = Appearance(**appearance), Search.from_arrays(search)
+        self.model = FitModel(Ridge(**ridge), self.appearance, self.search, Embedder(**embedder))
+        self._fit = algorithm(self.model)
 
-    def __call__(
-        self, picture: Pyramid, starts: Starts, sign: bool = False, optimizer: str = "simplex", measure: bool = False
-    ) -> Fits:
-        """`sign` asks for the signatures, and `measure` for the errors."""
-        expect(_SECONDS_A_FACE * len(starts.shapes))
-        fit, patches = self._fits.get(optimizer) or self._load(optimizer), picture.crops(starts.frames, PATCH)
-        shapes, features, quality, signatures = fit(patches, starts.frames, starts.shapes, sign)
-        fits = Fits(shapes, features, quality, signatures)
-        if not measure:
-            return fits
-        return fits._replace(errors=list(map(self._meter, patches, starts.frames, shapes, fits.coefficients)))
+    def using(self, algorithm: Algorithm) -> Self:
+        other = copy(self)
+        other._fit = algorithm(self.model)
+        return other
 
-    def _load(self, optimizer: str) -> Fit:
-        # Imported here, because declaring its kernels takes time that the default optimiser need not spend.
-        from mien.aam.optimisers import fit_with_optimiser
-
-        return self._fits.setdefault(optimizer, fit_with_optimiser(optimizer, self._model, self._bundle))
-
-    @cached_property
-    def _meter(self) -> ErrorMeter:
-        return ErrorMeter(self.appearance)
+    def __call__(self, picture: Pyramid, starts: Faces, embed: bool = False) -> Faces:
+        expect(_SECONDS_A_FACE * len(starts))
+        patches = picture.crops(starts.affines, PATCH)
+        shapes, features, quality, embeddings = self._fit(patches, starts.affines, starts.shapes, embed)
+        return starts.having(
+            shapes=shapes,
+            aam_shapes=shapes,
+            patch_affines=starts.affines,
+            features=features,
+            quality=quality,
+            embeddings=embeddings,
+        )
 
 
-def evidence(starts: Starts, fits: Fits) -> Array:
+def without_search(model: FitModel) -> Fit:
+    """An algorithm that stops after the ridge stages."""
+    return CPU.fitter(model._replace(plan=model.plan._replace(budget=0)))
+
+
+def evidence(faces: Faces) -> Array:
     """What speaks for and against each fit, as (n, 7)."""
-    guesses = starts.face_logits[:, None], starts.log_errors[:, None], starts.turns**2
-    return np.concatenate([*guesses, fits.quality[:, :EVALUATIONS]], 1)
+    guesses = faces.face_logits[:, None], faces.log_errors[:, None], faces.turns**2
+    return np.concatenate([*guesses, faces.quality[:, :EVALUATIONS]], 1)

@@ -1,23 +1,21 @@
 """The 2.5D model at work: depths and angles for fitted shapes, and its own search."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from mien.aam.start import Starts
 from mien.bundle import Bundle
-from mien.geometry import Array, apply, compose, frame_degrees, frame_side, square_frame
+from mien.geometry import Array, affine_degrees, affine_side, apply, compose, square_affine
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.affines import into_patch
 from mien.kernels.appearance import similarity
 from mien.kernels.backend import CPU, Backend, SearchHeads
-from mien.kernels.frames import into_patch
 from mien.kernels.head import POSE, ROLL, Head, lift, place
-from mien.kernels.head_search import CORRELATION, HeadSearch
+from mien.kernels.head_search import HeadSearch
 
-# The search's crop is wider than a start's frame, which a profile fills to the edge.
-SIDE, _WIDER = 80, square_frame(0, 0, 1.25)
+# The search's crop is wider than a start's affine, which a profile fills to the edge.
+SIDE, _WIDER = 80, square_affine(0, 0, 1.25)
 
 
 class HeadFits(NamedTuple):
@@ -28,54 +26,39 @@ class HeadFits(NamedTuple):
     evaluations: Array  # (n,)
 
 
-def plan_head_search(
-    limits: Sequence[float],
-    measure: int = CORRELATION,
-    simplexes: int = 1,
-    restarts: int = 0,
-    budget: int = 300,
-    tolerance: float = 1e-3,
-    first_step: float = 0.5,
-    pull: float = 0,
-) -> HeadSearch:
-    """`limits` bound the leading parameters, `budget` is for each simplex, and `pull` tethers them to their origin."""
-    settings = measure, simplexes, restarts, budget, tolerance, first_step, pull
-    return HeadSearch(np.array(limits, np.float32), np.array(settings, np.float32))
+TETHERED = HeadSearch(np.array([6, 6, 3, 1, 1, 0.6, *[1] * 10]), budget=80, first_step=0.1, pull=2.0)
 
 
-TETHERED = plan_head_search([6, 6, 3, 1, 1, 0.6, *[1] * 10], budget=80, first_step=0.1, pull=2)
-
-
-def head_frames(frames: Array) -> Array:
-    """The frames of the search's crops, given those that are aligned to the shapes."""
-    return compose(frames, _WIDER)
+def head_affines(affines: Array) -> Array:
+    """The affines of the search's crops, given those that are aligned to the shapes."""
+    return compose(affines, _WIDER)
 
 
 class HeadFitter:
     def __init__(self, bundle: Bundle, backend: Backend = CPU, plan: HeadSearch = TETHERED) -> None:
         self.head, self._backend = Head(**bundle.arrays("head")), backend
         self._geometry = self.head.mean_shape, self.head.shape_basis, self.head.slides
-        self.plan = plan._replace(limits=plan.limits[: POSE + len(self.head.shape_basis)])
+        self.plan = plan._replace(limits=np.array(plan.limits[: POSE + len(self.head.shape_basis)], np.float32))
 
     def lift(self, shapes: Array) -> tuple[Array, Array]:
         """The depths and angles, as in `HeadFits`, that best explain (n, landmarks, 2) shapes."""
         parameters, points = lift(*self._geometry, self.head.noise, np.ascontiguousarray(shapes, np.float32))
         return _depths(points), _angles(parameters)
 
-    def search(self, picture: Pyramid, starts: Starts, shapes: Array) -> HeadFits:
+    def search(self, picture: Pyramid, affines: Array, shapes: Array) -> HeadFits:
         """Move one or more fitted shapes as the model moves toward the picture. What it cannot express is kept."""
-        frames = head_frames(starts.frames)
-        inside = np.stack([into_patch(*pair, SIDE) for pair in zip(frames, shapes, strict=True)]).reshape(shapes.shape)
+        affines = head_affines(affines)
+        inside = np.stack([into_patch(*pair, SIDE) for pair in zip(affines, shapes, strict=True)]).reshape(shapes.shape)
         origins, points = lift(*self._geometry, self.head.noise, inside)
         rests = inside - points[..., :2]
         found, correlations, evaluations = self._search(
-            picture.crops(frames, SIDE), origins, rests.reshape(len(rests), -1)
+            picture.crops(affines, SIDE), origins, rests.reshape(len(rests), -1)
         )
         points = np.stack([place(*self._geometry, parameters) for parameters in found])
-        found[:, ROLL] += frame_degrees(frames)
+        found[:, ROLL] += affine_degrees(affines)
         return HeadFits(
-            shapes=apply(frames, (points[..., :2] + rests + 0.5) / SIDE - 0.5),
-            depths=_depths(points) * frame_side(frames)[:, None] / SIDE,
+            shapes=apply(affines, (points[..., :2] + rests + 0.5) / SIDE - 0.5),
+            depths=_depths(points) * affine_side(affines)[:, None] / SIDE,
             angles=_angles(found),
             similarities=np.array([similarity(correlation) for correlation in correlations]),
             evaluations=evaluations.astype(int),

@@ -7,8 +7,8 @@ import numpy as np
 
 from mien.aam.synthesis import synthesise, texture_grid
 from mien.geometry import Array
+from mien.kernels.affines import into_patch
 from mien.kernels.appearance import MOST_DEVIATIONS, Appearance, normalise, pack, warp
-from mien.kernels.frames import into_patch
 
 # A blob is a connected area that differs by more than this share of the contrast, and covers this share of the face.
 _BLOB_ERROR, _LEAST_BLOB = 0.5, 0.01
@@ -29,10 +29,10 @@ class ErrorMeter:
         self._model = model
         _, self._places = texture_grid(model.mean_shape, model.corners, model.barycentric)
 
-    def __call__(self, patch: Array, frame: Array, shape: Array, coefficients: Array) -> Errors:
-        """The errors of a shape in the picture, given a frame's crop."""
+    def __call__(self, patch: Array, affine: Array, shape: Array, coefficients: Array) -> Errors:
+        """The errors of a shape in the picture, given an affine's crop."""
         model = self._model
-        texture = warp(pack(patch), into_patch(frame, shape, len(patch)), model.corners, model.barycentric)
+        texture = warp(pack(patch), into_patch(affine, shape, len(patch)), model.corners, model.barycentric)
         normalise(texture)
         _, synthesis = synthesise(model, coefficients.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS))
         return measure_errors(texture - synthesis, self._places)

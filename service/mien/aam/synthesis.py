@@ -38,3 +38,9 @@ def mean_face(model: Appearance, side: int, width: float) -> Array:
     """The mean face, `width` pixels wide, in the middle of a square grey picture."""
     shape, texture = synthesise(model, 0 * model.deviations)
     return render(model, shape * width / np.ptp(shape[:, 0]) + side / 2, texture, side)
+
+
+def mean_photo(model: Appearance, height: int) -> bytes:
+    """The mean face, which is nobody's, as a JPEG of 4 by 3."""
+    face = np.pad(mean_face(model, height, height / 3), [(0, 0), (height // 6, height // 6)], "edge")
+    return cv2.imencode(".jpg", np.dstack([face] * 3))[1].tobytes()

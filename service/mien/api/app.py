@@ -1,18 +1,22 @@
 """The application: its routes, and what stands before them."""
 
-from fastapi import FastAPI
+from importlib import resources
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Response, Security
+from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
+from starlette.staticfiles import StaticFiles
 
 from mien.api.guard import KeyGuard, OriginGuard
 from mien.api.observer import Observer
-from mien.api.openapi import describe
-from mien.api.page import page_routes
 from mien.api.probes import probe_routes
-from mien.api.replies import add_error_handlers
-from mien.api.routes import Routes
+from mien.api.replies import EXCEPTION_HANDLERS
+from mien.api.routes import analysis_routes
 from mien.api.shortcut import Shortcut
-from mien.api.stream import stream_route
+from mien.api.stream import stream_routes
 from mien.runtime.service import Service
 
 ROUTES = (
@@ -20,29 +24,49 @@ ROUTES = (
     *("/healthz", "/readyz", "/metrics"),
 )
 
+_INTRODUCTION = """Face analysis for photos and video. No image is kept or logged.
+
+Coordinates are 0-based pixels of the upright image, and angles are degrees. Errors are RFC 9457 problem documents,
+with a stable `code` and a `detail` that names the cause and the remedy. Every reply has an `X-Request-ID`."""
+# The page can send a picture to this server only, and no other page can frame it to borrow the camera.
+_PAGE_POLICY = "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; frame-ancestors 'none'"
+
 
 def create_app(service: Service) -> FastAPI:
-    routes, stream = [*Routes(service).all, *probe_routes(service)], stream_route(service)
+    settings = service.settings
     # FastAPI's own documentation page loads from a CDN, and the service needs no network.
     app = FastAPIOffline(
         title="mien",
-        routes=[*routes, stream, *page_routes()],
+        version=version("mien"),
+        description=_INTRODUCTION,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
+        exception_handlers=EXCEPTION_HANDLERS,
+        generate_unique_id_function=lambda route: route.name,
     )
-    app.openapi = lambda: describe(service)  # type: ignore[method-assign]
-    add_error_handlers(app)
-    app.add_middleware(Shortcut, routes=routes)
-    if service.settings.keys:
-        app.add_middleware(KeyGuard, settings=service.settings)
-    if origins := service.settings.origins:
+    key = [Security(HTTPBearer(scheme_name="key", auto_error=False))] if settings.keys else []  # `KeyGuard` checks it
+    app.include_router(routes := analysis_routes(service), dependencies=key)
+    app.include_router(stream_routes(service, key))
+    app.include_router(probe_routes(service))
+    app.mount("/static", StaticFiles(packages=[("mien_web", "static")]))
+    html = resources.files("mien_web").joinpath("index.html").read_bytes()
+
+    @app.get("/", include_in_schema=False)
+    async def page() -> Response:
+        return Response(html, headers={"Content-Security-Policy": _PAGE_POLICY}, media_type="text/html")
+
+    busiest: Any = routes.routes[0]
+    app.add_middleware(Shortcut, path=busiest.path, endpoint=busiest.endpoint)
+    if settings.keys:
+        app.add_middleware(KeyGuard, settings=settings)
+    if settings.origins:
         app.add_middleware(
             CORSMiddleware,
-            allow_origins=origins,
+            allow_origins=settings.origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-Request-ID"],
             expose_headers=["Retry-After", "X-Request-ID"],
         )
-    app.add_middleware(OriginGuard, settings=service.settings)
+    app.add_middleware(OriginGuard, settings=settings)
     app.add_middleware(Observer, metrics=service.metrics)
     return app

@@ -1,27 +1,27 @@
 """The stream protocol: what each message means, and its answer."""
 
 from time import monotonic
-from typing import Any
+from typing import Any, Literal
 
 import orjson
 
 from mien.api.bodies import from_base64, json_object
 from mien.api.inbox import Frame, Inbox, Message, Refusal
 from mien.errors import Busy, MalformedRequest, MienError
-from mien.options import choice, parse
+from mien.pipeline.options import StreamOptions
 from mien.runtime.admission import Hold
-from mien.runtime.encoding import encode_result
 from mien.runtime.metrics import Count
 from mien.runtime.service import Service
+from mien.stream import Stream
 
-MODES = "live", "every"
+
+class SocketOptions(StreamOptions):
+    mode: Literal["live", "every"] = "live"
 
 
 class Conversation:
-    def __init__(self, service: Service, query: dict[str, Any], hold: Hold) -> None:
-        self._live = parse({"mode": query.pop("mode", "live")}, {"mode": choice(*MODES)})["mode"] == "live"
-        analyzer, options = service.choose(query)
-        self._stream = analyzer.stream(**dict[str, Any](options))
+    def __init__(self, service: Service, options: SocketOptions, hold: Hold) -> None:
+        self._live, self._stream = options.mode == "live", Stream(service.analyzer_for(options).model, options)
         self._pool, self._metrics, self._hold = service.pool, service.metrics, hold
         self._received, self._dropped, self._bytes_in_work, self._opened_at = 0, 0, 0, monotonic()
         self.inbox = Inbox()
@@ -66,7 +66,7 @@ class Conversation:
         return None
 
     def summary(self) -> str:
-        return orjson.dumps(self._stream.summary().to_dict()).decode()
+        return self._stream.summary().to_json().decode()
 
     async def _result(self, frame: Frame) -> str:
         image, dropped, self._bytes_in_work = frame.image, self._dropped, frame.size
@@ -74,7 +74,7 @@ class Conversation:
         def analyse() -> str:
             result = self._stream.push(image, frame.time, frame.number)
             result.dropped = dropped
-            return encode_result(result).decode()
+            return result.to_json().decode()
 
         try:
             if not isinstance(image, bytes):

@@ -1,98 +1,151 @@
-"""The HTTP routes under `/v1`. They read their own bodies and options, and `openapi` describes them."""
+"""The HTTP routes under `/v1`. They read their own bodies, since the bytes and not the content type say what one is."""
 
 import asyncio
+from base64 import b64encode
+from typing import Annotated, Any, Literal
 
 import orjson
-from fastapi import Request, Response
-from starlette.routing import Route
+from fastapi import APIRouter, Query, Request, Response
+from pydantic import Field, create_model
+from typing_extensions import TypedDict
 
-from mien.analysis.analyzer import Analyzer
+from mien.aam.synthesis import mean_photo
+from mien.analyzer import Analyzer
 from mien.api.bodies import coefficients_in, uploaded_files, wrapped_image
-from mien.api.replies import json_reply, png_reply
+from mien.api.replies import Problem, json_reply, png_reply, problems
 from mien.api.upload import admitted
-from mien.errors import BadOption, MalformedRequest, MienError
-from mien.imaging.decode import is_image
-from mien.options import Options, parse_view
-from mien.runtime.encoding import encode_result
+from mien.errors import MalformedRequest, MienError
+from mien.imaging.formats import is_image
+from mien.pipeline.model import Description
+from mien.pipeline.options import MOST_FACES, Options, Strict, View
+from mien.pipeline.outputs import Result
+from mien.results import Comparison
 from mien.runtime.pool import BORROWED_THREADS
 from mien.runtime.service import Service
 
 _MOST_MISCOUNTED = 16  # up to here, a wrong number of files is a mistake, and past it too large
+_FILE = {"type": "string", "format": "binary"}
+_PNG: dict[int | str, Any] = {200: {"content": {"image/png": {"schema": _FILE}}}}
 
 
-class Routes:
-    def __init__(self, service: Service) -> None:
-        self._service, self._pool = service, service.pool
-        self.all = [
-            Route("/v1/analyze", self.analyze, methods=["POST"]),
-            Route("/v1/analyze/batch", self.analyze_batch, methods=["POST"]),
-            Route("/v1/render", self.render, methods=["POST"]),
-            Route("/v1/synthesize", self.synthesize, methods=["POST"]),
-            Route("/v1/compare", self.compare, methods=["POST"]),
-            Route("/v1/models", self.models),
-        ]
+class Results(TypedDict):
+    results: list[Result | Problem]
 
-    async def analyze(self, request: Request) -> Response:
-        analyzer, query = self._service.choose(request.query_params)
-        options = analyzer.options(query)
-        async with admitted(request, self._service) as body:
-            return json_reply(await self._result(analyzer, await self._image(request, body), options))
 
-    async def analyze_batch(self, request: Request) -> Response:
-        analyzer, query = self._service.choose(request.query_params)
-        options = analyzer.options(query)
+class Models(TypedDict):
+    models: list[Description]
+
+
+class RenderOptions(Options):
+    view: View = Field("overlay", description="Boxes, meshes and labels; the model's synthesis; or avatars.")
+
+
+def analysis_routes(service: Service) -> APIRouter:
+    router = APIRouter(prefix="/v1", tags=["Analysis"], responses=problems(400, 401, 403, 408, 413, 415, 422, 503))
+    pool, settings = service.pool, service.settings
+    photo = b64encode(mean_photo(service.analyzers["default"].model.fitter.appearance, 72)).decode()
+    base64 = {"type": "string", "description": "Base64, plain or URL-safe, or a data URI. Never a path or a URL."}
+    one_image = _form(_FILE) | {"application/octet-stream": {"schema": _FILE}} | _json("image", base64, photo)
+    options: Any = Annotated[served(Options, service), Query()]
+    render_options: Any = Annotated[served(RenderOptions, service), Query()]
+    model_option: Any = Annotated[create_model("Model", __base__=Strict, model=_model_field(service)), Query()]
+
+    @router.post("/analyze", response_model=Result, openapi_extra=_body(one_image))
+    async def analyze(request: Request, query: options) -> Response:
+        """Every face in one image: JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF or PNM. No face is an empty list."""
+        analyzer = service.analyzer_for(query)
+        async with admitted(request, service) as body:
+            return json_reply(await result(analyzer, await image_in(request, body), query))
+
+    @router.post("/analyze/batch", response_model=Results, openapi_extra=_body(_files(1, settings.max_batch)))
+    async def analyze_batch(request: Request, query: options) -> Response:
+        """Several images. The results are in order, and a bad file gets its problem in its place."""
+        analyzer = service.analyzer_for(query)
         # Other callers' jobs get their turn between a batch's images.
-        turns = asyncio.Semaphore(min(self._pool.workers, 1 + BORROWED_THREADS))
+        turns = asyncio.Semaphore(min(pool.workers, 1 + BORROWED_THREADS))
 
         async def answer(image: bytes) -> bytes:
             async with turns:
                 try:
-                    return await self._result(analyzer, image, options)
+                    return await result(analyzer, image, query)
                 except MienError as error:
                     return orjson.dumps(error.to_dict())
 
-        async with admitted(request, self._service) as body:
-            images = await self._files(request, body, self._service.settings.max_batch)
+        async with admitted(request, service) as body:
+            images = await files_in(request, body, settings.max_batch)
             return json_reply(b'{"results":[%b]}' % b",".join(await asyncio.gather(*map(answer, images))))
 
-    async def render(self, request: Request) -> Response:
-        analyzer, query = self._service.choose(request.query_params)
-        view = parse_view(query.pop("view", None))
-        analyzer.options(query)  # refused before the upload, and before a name can clash with an argument's
-        async with admitted(request, self._service) as body:
-            image = await self._image(request, body)
-            return await self._pool.run("drawing", lambda: png_reply(analyzer.render(image, view, **query)))
+    @router.post("/render", response_class=Response, responses=_PNG, openapi_extra=_body(one_image))
+    async def render(request: Request, query: render_options) -> Response:
+        """The image with its faces drawn."""
+        analyzer = service.analyzer_for(query)
+        async with admitted(request, service) as body:
+            image = await image_in(request, body)
+            return await pool.run("drawing", lambda: png_reply(analyzer.render(image, **dict(query))))
 
-    async def synthesize(self, request: Request) -> Response:
-        analyzer, _ = self._service.choose(request.query_params)
-        if unknown := set(request.query_params) - {"model"}:
-            raise BadOption(f"Unknown option {min(unknown)!r}. The only option here is: model.")
-        async with admitted(request, self._service) as body:
-            return await self._pool.run("drawing", lambda: png_reply(analyzer.synthesize(coefficients_in(body))))
+    numbers = _json("coefficients", {"type": "array", "items": {"type": "number"}}, [1.5, -0.8, 0.4])
 
-    async def compare(self, request: Request) -> Response:
-        analyzer, query = self._service.choose(request.query_params)
-        analyzer.options(query)
-        async with admitted(request, self._service) as body:
-            images = await self._files(request, body, _MOST_MISCOUNTED)
-            if len(images) != 2:
+    @router.post("/synthesize", response_class=Response, responses=_PNG, openapi_extra=_body(numbers))
+    async def synthesize(request: Request, query: model_option) -> Response:
+        """The face that has these appearance coefficients. Those left out at the end are zero."""
+        analyzer = service.analyzers[query.model]
+        async with admitted(request, service) as body:
+            return await pool.run("drawing", lambda: png_reply(analyzer.synthesize(coefficients_in(body))))
+
+    @router.post("/compare", response_model=Comparison, openapi_extra=_body(_files(2, 2)))
+    async def compare(request: Request, query: options) -> Response:
+        """How alike the largest faces of two images are. Nothing is stored. It is not fit for authentication."""
+        analyzer = service.analyzer_for(query)
+        async with admitted(request, service) as body:
+            if len(images := await files_in(request, body, _MOST_MISCOUNTED)) != 2:
                 raise MalformedRequest(f"This route takes two parts named `file`, not {len(images)}.")
-            first, second = images
-            comparison = await self._pool.run("analysis", lambda: analyzer.compare(first, second, **query))
-            return json_reply(comparison.to_dict())
+            return json_reply(await pool.run("analysis", lambda: analyzer.compare(*images, **dict(query)).to_json()))
 
-    async def models(self, request: Request) -> Response:
-        return json_reply({"models": [analyzer.model.describe() for analyzer in self._service.analyzers.values()]})
+    @router.get("/models", response_model=Models)
+    async def models() -> Response:
+        """The resident models, with their accuracy, data and terms."""
+        return json_reply(orjson.dumps({"models": [each.model.description() for each in service.analyzers.values()]}))
 
-    async def _result(self, analyzer: Analyzer, image: bytes, options: Options) -> bytes:
-        return await self._pool.run("analysis", lambda: encode_result(analyzer.run(image, options)))
+    async def result(analyzer: Analyzer, image: bytes, query: Options) -> bytes:
+        return await pool.run("analysis", lambda: analyzer.run(image, query).to_json())
 
-    async def _image(self, request: Request, body: bytes) -> bytes:
-        """The bytes decide before the content type does."""
+    async def image_in(request: Request, body: bytes) -> bytes:
         if is_image(body):
             return body
-        return await self._pool.run("unpacking", lambda: wrapped_image(body, request.headers.get("content-type", "")))
+        return await pool.run("unpacking", lambda: wrapped_image(body, request.headers.get("content-type", "")))
 
-    async def _files(self, request: Request, body: bytes, most: int) -> list[bytes]:
-        content_type = request.headers.get("content-type", "")
-        return await self._pool.run("unpacking", lambda: uploaded_files(body, content_type, most))
+    async def files_in(request: Request, body: bytes, most: int) -> list[bytes]:
+        return await pool.run("unpacking", lambda: uploaded_files(body, request.headers.get("content-type", ""), most))
+
+    return router
+
+
+def served(kind: type[Options], service: Service) -> type[Any]:
+    """The same options, with this server's models and its limit on faces."""
+    usual, most = Options.model_fields["max_faces"], min(service.settings.max_faces, MOST_FACES)
+    max_faces = int, Field(min(usual.default, most), ge=1, le=most, description=usual.description)
+    return create_model(kind.__name__, __base__=kind, model=_model_field(service), max_faces=max_faces)
+
+
+def _model_field(service: Service) -> Any:
+    return Literal[tuple(service.analyzers)], Field("default", description="A resident model's name.")
+
+
+def _body(content: dict[str, Any]) -> dict[str, Any]:
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def _json(name: str, schema: dict[str, Any], example: Any) -> dict[str, Any]:
+    return {"application/json": {"schema": _having(name, schema), "example": {name: example}}}
+
+
+def _files(fewest: int, most: int) -> dict[str, Any]:
+    return _form({"type": "array", "items": _FILE, "minItems": fewest, "maxItems": most})
+
+
+def _form(schema: dict[str, Any]) -> dict[str, Any]:
+    return {"multipart/form-data": {"schema": _having("file", schema)}}
+
+
+def _having(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    return {"type": "object", "properties": {name: schema}, "required": [name]}

@@ -4,19 +4,35 @@ import asyncio
 from contextlib import suppress
 from time import monotonic
 
-from fastapi import WebSocket, WebSocketDisconnect
-from starlette.routing import WebSocketRoute
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
+from fastapi.params import Depends
 
-from mien.api.conversation import Conversation, error_message
-from mien.errors import MienError, NotReady
+from mien.api.conversation import Conversation, SocketOptions, error_message
+from mien.api.replies import problems
+from mien.api.routes import served
+from mien.errors import MalformedRequest, MienError, NotReady
+from mien.pipeline.outputs import FrameResult
+from mien.results import Summary
 from mien.runtime.service import Service
+from mien.validation import checked
 
 _SUBPROTOCOL = "mien"
 _GOING_AWAY, _POLICY_VIOLATION, _SERVICE_RESTART, _TRY_AGAIN_LATER = 1001, 1008, 1012, 1013
 _LAST_ANSWERS_S, _FAREWELL_S = 4, 1
 
 
-def stream_route(service: Service) -> WebSocketRoute:
+def stream_routes(service: Service, key: list[Depends]) -> APIRouter:
+    router, kind = APIRouter(prefix="/v1", tags=["Video"]), served(SocketOptions, service)
+
+    @router.get("/stream", response_model=FrameResult | Summary, responses=problems(400, 401, 403), dependencies=key)
+    async def stream_protocol() -> None:
+        """A WebSocket. Send each frame as a binary message, and read a `FrameResult` or a problem for it.
+
+        `{"type": "summary"}` asks for a `Summary`. `docs/streams.md` in the source has the options and the protocol.
+        """
+        raise MalformedRequest("This route is a WebSocket. Connect to it with ws:// or wss://.")
+
+    @router.websocket("/stream")
     async def stream(socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
             # A browser cannot read a refused handshake, so refusals are sent as messages.
@@ -25,13 +41,14 @@ def stream_route(service: Service) -> WebSocketRoute:
                 if service.stopping.is_set():
                     raise NotReady("The server is stopping. Connect again.")
                 service.check_warm()
+                options = checked(kind, dict(socket.query_params))
                 with service.streams.slot(), service.memory.share() as hold:
-                    await _Connection(service, socket, Conversation(service, dict(socket.query_params), hold)).serve()
+                    await _Connection(service, socket, Conversation(service, options, hold)).serve()
             except MienError as error:
                 await _send(socket, error_message(error))
                 await socket.close(_TRY_AGAIN_LATER if error.status == 503 else _POLICY_VIOLATION)
 
-    return WebSocketRoute("/v1/stream", stream)
+    return router
 
 
 class _Connection:

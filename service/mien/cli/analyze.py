@@ -34,17 +34,20 @@ def analyze(
     disable: Disable = "",
 ) -> None:
     """Analyse images, folders, videos or a camera. A bad file is reported, and the rest are done."""
-    from mien.analysis.analyzer import Analyzer
+    from mien.analyzer import Analyzer
     from mien.cli.files.job import Job
     from mien.cli.files.sources import expand
     from mien.cli.files.tables import CsvTable, JsonLines
-    from mien.options import parse_view
+    from mien.imaging.decode import use_sandbox
+    from mien.pipeline.options import Options, View
+    from mien.validation import checked
 
-    parse_view(view)
+    checked(View, view, "view")
+    use_sandbox()
     files = expand(sources)
     analyzer = Analyzer(model, device, disable)
     given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
-    options = analyzer.options(given | {"detector": detector, "optimizer": optimizer})
+    options = analyzer.options(Options, given | {"detector": detector, "optimizer": optimizer})
     if isinstance(sys.stdout, TextIOWrapper):  # a name may hold letters that the locale lacks
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the saved files, as on Ctrl-C

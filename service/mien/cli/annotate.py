@@ -15,7 +15,7 @@ def annotate(
     import csv
     import sys
 
-    from mien.analysis.analyzer import Analyzer
+    from mien.analyzer import Analyzer
     from mien.training.own.proposals import Proposal, propose
 
     proposals = propose(Analyzer(model), images, cropped)

@@ -13,11 +13,12 @@ def bench(
     device: Device = "auto",
 ) -> None:
     """Time one core of this machine, by stage."""
-    from mien.analysis.analyzer import Analyzer
+    from mien.aam.synthesis import mean_photo
+    from mien.analyzer import Analyzer
+    from mien.cli.timing import time_stages
     from mien.imaging.decode import read_file
-    from mien.runtime.timing import synthetic_photo, time_stages
 
     analyzer = Analyzer(model, device)
-    encoded = read_file(image) if image else synthetic_photo(analyzer)
+    encoded = read_file(image) if image else mean_photo(analyzer.model.fitter.appearance, 480)
     for stage, milliseconds in time_stages(analyzer, encoded, repeats).items():
         print(f"{stage:<36}{milliseconds:9.3f} ms")

@@ -18,7 +18,7 @@ def evaluate(
     """Measure the whole pipeline on the test splits, and print the figures as JSON."""
     import json
 
-    from mien.analysis.analyzer import Analyzer
+    from mien.analyzer import Analyzer
     from mien.errors import BadOption
     from mien.training.data import Data
     from mien.training.evaluation import evaluate as measure

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 from PIL import Image
+from pydantic import PositiveInt
 
 from mien.effort import expect
 from mien.errors import NotAnImage, TooLarge, Unreadable
@@ -18,7 +19,7 @@ from mien.imaging.pixels import SIDEWAYS, flatten, orientation, upright
 from mien.imaging.pyramid import Pyramid
 from mien.imaging.readers import Stored, open_image, read_pixels, read_size, refusals
 from mien.kernels.pixels import frozen, luma
-from mien.options import number, parse
+from mien.validation import checked
 
 Encoded: TypeAlias = bytes | bytearray | memoryview | Path
 Source: TypeAlias = Array | Encoded
@@ -37,7 +38,7 @@ _run_rare: Callable[..., Any] = operator.call
 def limit_pixels(count: int | str) -> None:
     """Set the most pixels that a picture or a frame may have, for the whole process."""
     global MAX_PIXELS
-    (MAX_PIXELS,) = parse({"MIEN_MAX_PIXELS": count}, {"MIEN_MAX_PIXELS": number(1, 1e12, whole=True)}).values()
+    MAX_PIXELS = checked(PositiveInt, count, "MIEN_MAX_PIXELS")
 
 
 limit_pixels(os.environ.get("MIEN_MAX_PIXELS") or MAX_PIXELS)
@@ -54,8 +55,12 @@ def load_picture(source: Source, spare: Spare = lambda width, height: 1) -> Pyra
     return Pyramid(_grey_array(source)) if isinstance(source, np.ndarray) else Pyramid(*_decode(source, "L", spare))
 
 
-def load_rgb(source: Encoded) -> Array:
-    return _decode(source, "RGB", lambda width, height: 1)[0]
+def load_rgb(source: Source) -> Array:
+    if not isinstance(source, np.ndarray):
+        return _decode(source, "RGB", lambda width, height: 1)[0]
+    if source.shape[2:] == (3,):
+        return source
+    return flatten(Image.fromarray(source[..., 0] if source.shape[2:] == (1,) else source), "RGB")
 
 
 def is_animated_gif(path: Path) -> bool:

@@ -28,9 +28,9 @@ class Pyramid:
                 levels.append(halve(frozen(levels[-1])))
         return levels[index], shrink
 
-    def crop(self, frame: Array, size: int, fill: int | None = None, out: Array | None = None) -> Array:
-        """A frame's content, `size` pixels square. Past the picture's edge is `fill`, or the edge repeated."""
-        (a, b, x), (c, d, y) = frame.tolist()
+    def crop(self, affine: Array, size: int, fill: int | None = None, out: Array | None = None) -> Array:
+        """An affine's content, `size` pixels square. Past the picture's edge is `fill`, or the edge repeated."""
+        (a, b, x), (c, d, y) = affine.tolist()
         source, shrink = self.level(math.hypot(a, c) / size)
         step, corner = 1 / (size * shrink), 0.5 / size - 0.5
         matrix = np.array(
@@ -43,11 +43,11 @@ class Pyramid:
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         return cv2.warpAffine(source, matrix, (size, size), out, flags, border, (fill or 0,))
 
-    def crops(self, frames: Array, size: int) -> Array:
-        """(n, size, size) crops for (n, 2, 3) frames."""
-        result = np.empty((len(frames), size, size), np.uint8)
-        for index in range(len(frames)):
-            self.crop(frames[index], size, out=result[index])
+    def crops(self, affines: Array, size: int) -> Array:
+        """(n, size, size) crops for (n, 2, 3) affines."""
+        result = np.empty((len(affines), size, size), np.uint8)
+        for index in range(len(affines)):
+            self.crop(affines[index], size, out=result[index])
         return result
 
     def scaled(self, scale: float) -> Array:

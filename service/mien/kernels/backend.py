@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, TypeAlias
+from typing import Literal, TypeAlias
 
 from mien.geometry import Array
 from mien.kernels.fit import FitModel, fit_patches
+from mien.kernels.head import Head
+from mien.kernels.head_search import HeadSearch, search_heads
 from mien.kernels.network import Network
 from mien.kernels.svm import Svm, decide
-
-if TYPE_CHECKING:
-    from mien.kernels.head import Head
-    from mien.kernels.head_search import HeadSearch
 
 Infer: TypeAlias = Callable[[Array], Sequence[Array]]
 Fit: TypeAlias = Callable[[Array, Array, Array, bool], Sequence[Array]]
@@ -22,7 +20,8 @@ Decide: TypeAlias = Callable[[Array], Array]
 class Backend:
     """Each method makes a part resident, and returns the function that runs it from any thread."""
 
-    device = networks_device = "cpu"
+    device: Literal["cpu", "cuda"] = "cpu"
+    networks_device: Literal["cpu", "cuda"] = "cpu"
     failure: str | None = None  # why the device last failed, until it is known to work again
 
     def network(self, model: bytes, batched: bool = True) -> Infer:
@@ -32,10 +31,8 @@ class Backend:
     def fitter(self, model: FitModel) -> Fit:
         return partial(fit_patches, *model)
 
-    def head_searcher(self, head: "Head", plan: "HeadSearch", side: int) -> SearchHeads:
-        """`side` is that of the patches. Declaring these kernels takes time, so they are imported when needed."""
-        from mien.kernels.head_search import search_heads
-
+    def head_searcher(self, head: Head, plan: HeadSearch, side: int) -> SearchHeads:
+        """`side` is that of the patches."""
         return partial(search_heads, head, plan)
 
     def svm(self, svm: Svm) -> Decide:

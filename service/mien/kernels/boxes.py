@@ -1,6 +1,6 @@
 """Boxes round faces, and what comes before and after the detector's network.
 
-A detection is `(x, y, width, height, logit, roll)`: a square round the middle of a face's frame, and radians.
+A detection is `(x, y, width, height, logit, roll)`: a square round the middle of a face's affine, and radians.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from mien.geometry import Array
 from mien.kernels.compile import inlined, kernel
 from mien.landmarks import BROW_ARCHES, CHIN, FOREHEAD, NOSE_BRIDGE
 
-# A detection's side, as a share of its frame's.
+# A detection's side, as a share of its affine's.
 FACE_SHARE = 0.75
 # The network takes squares of this many pixels a side as its channels.
 BLOCK = 4
@@ -31,28 +31,28 @@ def face_boxes(shapes: Array) -> Array:
 
 
 @kernel
-def box_frames(boxes: Array, template_box: Array) -> Array:
-    """The upright frames in which the template, whose own box is given, would fill each box."""
-    frames = np.zeros((len(boxes), 2, 3), np.float32)
+def box_affines(boxes: Array, template_box: Array) -> Array:
+    """The upright affines in which the template, whose own box is given, would fill each box."""
+    affines = np.zeros((len(boxes), 2, 3), np.float32)
     for face in range(len(boxes)):
         side = np.sqrt(boxes[face, 2] * boxes[face, 3] / (template_box[2] * template_box[3]))
         for axis in range(2):
             centre = boxes[face, axis] + boxes[face, 2 + axis] / 2
-            frames[face, axis, axis] = side
-            frames[face, axis, 2] = centre - side * (template_box[axis] + template_box[2 + axis] / 2)
-    return frames
+            affines[face, axis, axis] = side
+            affines[face, axis, 2] = centre - side * (template_box[axis] + template_box[2 + axis] / 2)
+    return affines
 
 
 @kernel
-def detection_frames(detections: Array) -> Array:
-    frames = np.empty((len(detections), 2, 3), np.float32)
+def detection_affines(detections: Array) -> Array:
+    affines = np.empty((len(detections), 2, 3), np.float32)
     for face in range(len(detections)):
-        size, roll, frame = detections[face, 2], detections[face, 5], frames[face]
-        frame[0, 0] = frame[1, 1] = size / FACE_SHARE * np.cos(roll)
-        frame[1, 0] = size / FACE_SHARE * np.sin(roll)
-        frame[0, 1] = -frame[1, 0]
-        frame[0, 2], frame[1, 2] = detections[face, 0] + size / 2, detections[face, 1] + size / 2
-    return frames
+        size, roll, affine = detections[face, 2], detections[face, 5], affines[face]
+        affine[0, 0] = affine[1, 1] = size / FACE_SHARE * np.cos(roll)
+        affine[1, 0] = size / FACE_SHARE * np.sin(roll)
+        affine[0, 1] = -affine[1, 0]
+        affine[0, 2], affine[1, 2] = detections[face, 0] + size / 2, detections[face, 1] + size / 2
+    return affines
 
 
 @kernel
@@ -63,14 +63,22 @@ def into_blocks(grey: Array, left: int, right: int, multiple: int) -> Array:
     """
     height, width = len(grey), min(right, grey.shape[1]) - left
     rows, columns = -(-height // multiple) * multiple // BLOCK, -(-width // multiple) * multiple // BLOCK
-    blocks, lines = np.zeros((1, rows, columns, BLOCK * BLOCK), np.float32), np.zeros(columns * BLOCK, np.float32)
-    for row in range(height):
-        source, target = grey[row, left:], blocks[0, row // BLOCK].reshape(-1)[row % BLOCK * BLOCK :]
-        for x in range(width):
-            lines[x] = np.float32(source[x]) - np.float32(128)
+    blocks = np.empty((1, rows, columns, BLOCK * BLOCK), np.float32)
+    # A row of blocks is laid out in bytes first, a block's line to a word, so that both loops run on vectors.
+    lines, mixed = np.full((BLOCK, columns * BLOCK), 128, np.uint8), np.empty(columns * BLOCK * BLOCK, np.uint8)
+    words, mixed_words = lines.view(np.uint32), mixed.view(np.uint32)
+    for row in range(rows):
+        for line in range(BLOCK):
+            source, target = grey[min(row * BLOCK + line, height - 1), left:], lines[line]
+            inside = row * BLOCK + line < height
+            for x in range(width):
+                target[x] = source[x] if inside else 128
         for column in range(columns):
-            for x in range(BLOCK):
-                target[column * BLOCK * BLOCK + x] = lines[column * BLOCK + x]
+            for line in range(BLOCK):
+                mixed_words[column * BLOCK + line] = words[line, column]
+        flat = blocks[0, row].reshape(-1)
+        for index in range(len(mixed)):
+            flat[index] = np.float32(mixed[index]) - np.float32(128)
     return blocks
 
 

@@ -1,6 +1,6 @@
 """The 2.5D model's search: bounded simplexes across the range of yaw (sections 3.1 to 3.3 of its paper)."""
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,19 +12,30 @@ from mien.kernels.linear import add_combination, dot, project
 from mien.kernels.simplex import nelder_mead
 
 EUCLIDEAN, CORRELATION, MUTUAL_INFORMATION = range(3)
-# The entries of a plan's `settings`.
-MEASURE, SIMPLEXES, RESTARTS, BUDGET, TOLERANCE, FIRST_STEP, PULL = range(7)
 # The histograms span this many contrasts to each side of the mean grey.
 BINS, SPAN = 16, 3.0
-
-Context: TypeAlias = tuple[Head, "HeadSearch", Array, Array, Array, Array]
 
 
 class HeadSearch(NamedTuple):
     """The simplex moves the leading parameters, in steps from −1 to 1."""
 
     limits: Array  # (axes,) how far each may move from its origin
-    settings: Array
+    measure: int = CORRELATION
+    simplexes: int = 1
+    restarts: int = 0
+    budget: int = 300  # of evaluations, for each simplex
+    tolerance: float = 1e-3
+    first_step: float = 0.5
+    pull: float = 0.0  # tethers the parameters to their origin
+
+
+class Context(NamedTuple):
+    head: Head
+    plan: HeadSearch
+    quads: Array  # the packed patch
+    origin: Array  # the parameters that the steps start from
+    rest: Array  # what of the 2D shape the model cannot express
+    yaws: Array  # the least and most step in yaw
 
 
 @kernel
@@ -126,15 +137,15 @@ def _bounded(plan: HeadSearch, origin: Array, yaws: Array, steps: Array) -> tupl
 @kernel
 def head_mismatch(steps: Array, context: Context) -> float:
     """Each measure is on the scale of the log of what is left unexplained, so one pull and tolerance suit all."""
-    head, plan, quads, origin, rest, yaws = context
-    parameters, outside = _bounded(plan, origin, yaws, steps)
-    seen, synthesis, weights = textures(head, quads, parameters, rest)
-    if plan.settings[MEASURE] == MUTUAL_INFORMATION:
+    plan = context.plan
+    parameters, outside = _bounded(plan, context.origin, context.yaws, steps)
+    seen, synthesis, weights = textures(context.head, context.quads, parameters, context.rest)
+    if plan.measure == MUTUAL_INFORMATION:
         error = -2 * mutual_information(seen, synthesis, weights)
     else:
         distance, correlation = agreement(seen, synthesis, weights)
-        error = np.log(0.001 + (distance if plan.settings[MEASURE] == EUCLIDEAN else 1 - correlation))
-    return error + outside + plan.settings[PULL] * dot(steps, steps)
+        error = np.log(0.001 + (distance if plan.measure == EUCLIDEAN else 1 - correlation))
+    return float(error + outside + plan.pull * dot(steps, steps))
 
 
 @kernel
@@ -145,22 +156,21 @@ def search_heads(
 
     Each simplex has its own part of the range of yaw. A restart spans a new one at the best point, over all of it.
     """
-    count, axes, settings = len(patches), len(plan.limits), plan.settings
+    count, axes, parts = len(patches), len(plan.limits), plan.simplexes
     found, correlations, spent = np.empty_like(origins), np.empty(count, np.float32), np.zeros(count, np.float32)
     simplex, yaws = np.empty((axes + 1, axes), np.float32), np.empty(2, np.float32)
-    parts, budget = int(settings[SIMPLEXES]), int(settings[BUDGET])
     for face in range(count):
         quads, best, least = pack(patches[face]), np.zeros(axes, np.float32), np.inf
-        for run in range(parts + int(settings[RESTARTS])):
+        for run in range(parts + plan.restarts):
             yaws[0], yaws[1] = (2 * run / parts - 1, 2 * (run + 1) / parts - 1) if run < parts else (-1.0, 1.0)
             for axis in range(axes):
                 start = best[axis] if run >= parts else (yaws[0] + yaws[1]) / 2 if axis == YAW else 0
                 for vertex in range(axes + 1):
                     simplex[vertex, axis] = start
-                step = settings[FIRST_STEP] / (parts if axis == YAW else 1)
+                step = plan.first_step / (parts if axis == YAW else 1)
                 simplex[axis + 1, axis] += -step if start > 0 else step
-            context = head, plan, quads, origins[face], rests[face], yaws
-            steps, value, evaluations = nelder_mead(head_mismatch, context, simplex, budget, settings[TOLERANCE])
+            context = Context(head, plan, quads, origins[face], rests[face], yaws)
+            steps, value, evaluations = nelder_mead(head_mismatch, context, simplex, plan.budget, plan.tolerance)
             spent[face] += evaluations
             if run == 0 or value < least:
                 best, least = steps.copy(), value

@@ -8,7 +8,7 @@ from mien.geometry import Array
 from mien.kernels.appearance import Appearance, normalise
 from mien.kernels.axiswise import descend, pick_samples
 from mien.kernels.compile import kernel
-from mien.kernels.fit import Signing, fit_with
+from mien.kernels.fit import Embedder, fit_with
 from mien.kernels.gradients import Ridge
 from mien.kernels.linear import add_combination, project
 from mien.kernels.search import Context, Search, begin, mismatch
@@ -38,21 +38,21 @@ def fit_optimised(
     ridge: Ridge,
     appearance: Appearance,
     plan: Search,
-    signing: Signing,
+    embedder: Embedder,
     patches: Array,
-    frames: Array,
+    affines: Array,
     starts: Array,
-    sign: bool,
+    embed: bool,
 ) -> tuple[Array, Array, Array, Array]:
     """`fit_patches` with another optimiser."""
-    return fit_with(optimise, (optimiser, plan), ridge, appearance, plan, signing, patches, frames, starts, sign)
+    return fit_with(optimise, (optimiser, plan), ridge, appearance, plan, embedder, patches, affines, starts, embed)
 
 
 @kernel
 def optimise(guide: tuple[Optimiser, Search], patch: Array, shape: Array) -> int:
     """`search` with another optimiser."""
     optimiser, plan = guide
-    context, steps, tolerance = begin(plan, patch, shape), np.zeros(len(plan.shape_moves), np.float32), plan.settings[2]
+    context, steps, tolerance = begin(plan, patch, shape), np.zeros(len(plan.shape_moves), np.float32), plan.tolerance
     if optimiser.method == PREDICT:
         evaluations = _predict(optimiser.predictor, context, steps, optimiser.rates, tolerance)
     elif optimiser.method == DESCEND:
@@ -98,7 +98,7 @@ def _predict(predictor: Predictor, context: Context, steps: Array, rates: Array,
 @kernel
 def _last_residual(context: Context, residual: Array) -> None:
     """The difference of the two textures that the objective last compared, both at unit contrast (equation 4.30)."""
-    seen, synthesis = context[5], context[3][2 * len(residual) :]
+    seen, synthesis = context.seen, context.moved[2 * len(residual) :]
     for pixel in range(len(residual)):
         synthesis[pixel] *= 100  # as grey levels, for `normalise` takes a contrast near 1 to be flat
     normalise(seen)

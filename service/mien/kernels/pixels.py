@@ -9,7 +9,7 @@ from mien.kernels.compile import kernel
 def frozen(pixels: Array) -> Array:
     """As one type of array, whether it can be written to or not. Each type would be compiled when it first came."""
     view = np.ascontiguousarray(pixels).view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -1,6 +1,7 @@
 """The appearance search: Nelder-Mead over the pose and the leading appearance coefficients."""
 
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +14,17 @@ from mien.kernels.simplex import nelder_mead
 
 STEEPEST = 15
 
-# What the objective knows of one face. After an evaluation its scratch space holds both textures.
-Context: TypeAlias = tuple[Array, Array, Array, Array, Array, Array, float]
+
+class Context(NamedTuple):
+    """What the objective knows of one face."""
+
+    quads: Array  # its relief, packed
+    start: Array  # (3 × pixels,) the pixels' x, their y and their synthesised grey
+    pixel_moves: Array
+    moved: Array  # the start after the last evaluation's steps
+    fetched: Array  # scratch space
+    seen: Array  # (pixels,) the picture's greys at the last evaluation
+    pull: float
 
 
 class Search(NamedTuple):
@@ -27,8 +37,25 @@ class Search(NamedTuple):
     shape_moves: Array  # (axes, 2 × landmarks) in patch pixels
     pixel_moves: Array  # (axes, 3 × pixels) what a step does to the pixels' x, their y and their synthesised grey
     simplex: Array  # (axes + 1, axes) the first one
-    settings: Array  # the weight of the start against the picture, the evaluation budget, the tolerance
-    most_deformation: Array  # (1,) a fit whose shape is more deformed than this has diverged
+    pull: float  # the weight of the start against the picture
+    budget: int  # of evaluations
+    tolerance: float
+    most_deformation: float  # a fit whose shape is more deformed than this has diverged
+
+    def to_arrays(self) -> dict[str, Array]:
+        """As one part of a bundle."""
+        parts = self._asdict()
+        settings = [parts.pop(name) for name in ("pull", "budget", "tolerance")]
+        return parts | {
+            "settings": np.array(settings, "f4"),
+            "most_deformation": np.array([self.most_deformation], "f4"),
+        }
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, Array]) -> "Search":
+        parts: dict[str, Any] = dict(arrays)
+        (pull, budget, tolerance), (limit,) = parts.pop("settings"), parts.pop("most_deformation")
+        return cls(**parts, pull=pull, budget=int(budget), tolerance=tolerance, most_deformation=limit)
 
 
 @kernel
@@ -51,19 +78,18 @@ def relief(patch: Array) -> Array:
 @kernel
 def mismatch(steps: Array, context: Context) -> float:
     """The log of what the synthesis leaves unexplained at any brightness and contrast, plus a pull to the start."""
-    quads, start, pixel_moves, moved, fetched, seen, pull = context
-    count = len(seen)
+    moved, seen, count = context.moved, context.seen, len(context.seen)
     for index in range(len(moved)):
-        moved[index] = start[index]
-    add_combination(moved, steps, pixel_moves)
-    sample(quads, moved[:count], moved[count : 2 * count], fetched, seen)
+        moved[index] = context.start[index]
+    add_combination(moved, steps, context.pixel_moves)
+    sample(context.quads, moved[:count], moved[count : 2 * count], context.fetched, seen)
     synthesis = moved[2 * count :]
     a = b = aa = bb = ab = np.float32(0)
     for pixel in range(count):
         grey, model = seen[pixel] - np.float32(128), synthesis[pixel]
         a, b, aa, bb, ab = a + grey, b + model, aa + grey * grey, bb + model * model, ab + grey * model
     correlation = (ab - a * b / count) / np.sqrt((aa - a * a / count + count) * (bb - b * b / count))
-    return np.log(1.001 - correlation) + pull * dot(steps, steps)
+    return np.log(1.001 - correlation) + context.pull * dot(steps, steps)
 
 
 @kernel
@@ -81,8 +107,7 @@ def begin(model: Search, patch: Array, shape: Array) -> Context:
         start[2 * count + pixel] = model.mean_texture[pixel]
         seen[pixel] -= model.mean_texture[pixel]
     add_combination(start[2 * count :], project(model.texture_basis, seen), model.texture_basis)
-    pull = model.settings[0]
-    return quads, start, model.pixel_moves, np.empty_like(start), np.empty(count, np.uint32), seen, pull
+    return Context(quads, start, model.pixel_moves, np.empty_like(start), np.empty(count, np.uint32), seen, model.pull)
 
 
 @kernel
@@ -91,7 +116,7 @@ def search(model: Search, patch: Array, shape: Array) -> int:
 
     The search adds to the shape, so whatever of it the model cannot express is kept.
     """
-    context, budget, tolerance = begin(model, patch, shape), int(model.settings[1]), model.settings[2]
-    steps, _, evaluations = nelder_mead(mismatch, context, model.simplex.copy(), budget, tolerance)
+    context = begin(model, patch, shape)
+    steps, _, evaluations = nelder_mead(mismatch, context, model.simplex.copy(), model.budget, model.tolerance)
     add_combination(shape, steps, model.shape_moves)
     return evaluations

@@ -98,7 +98,9 @@ class _Job:
         try:
             with suppress(_Abandoned):
                 self._check()
-                self.future.get_loop().call_soon_threadsafe(self._settle, *self._context.run(self._attempt))
+                outcome = self._context.run(self._attempt)
+                self._check()  # by now the loop may have closed
+                self.future.get_loop().call_soon_threadsafe(self._settle, *outcome)
         finally:
             metrics.add(Level.busy_workers, -1)
             if self._place:

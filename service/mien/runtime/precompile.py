@@ -26,7 +26,7 @@ def can_cache() -> bool:
 
 
 if __name__ == "__main__":
-    from mien.analysis.analyzer import Analyzer
+    from mien.analyzer import Analyzer
     from mien.bundle import bundles_in, prebuilt_folder
 
     for folder in bundles_in(prebuilt_folder()).values():

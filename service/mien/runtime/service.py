@@ -12,11 +12,11 @@ from pathlib import Path
 import cv2
 from threadpoolctl import threadpool_limits
 
-from mien.analysis.analyzer import Analyzer
+from mien.analyzer import Analyzer
 from mien.bundle import bundles_in, prebuilt_folder
 from mien.errors import BadBundle, MienError, NotReady
 from mien.imaging.decode import use_sandbox
-from mien.options import Options, choice, number, parse
+from mien.pipeline.options import Options
 from mien.runtime.admission import Admission, Budget, Lobby
 from mien.runtime.metrics import WARMED, Level, Metrics
 from mien.runtime.pool import WorkerPool
@@ -58,7 +58,6 @@ class Service:
         self.streams = Admission(metrics, Level.streams, settings.max_streams, "open streams")
         self.memory, self.lobby = Budget(metrics, max(settings.max_held_bytes, settings.max_bytes)), Lobby()
         self._warm, self.stopping = False, asyncio.Event()
-        self._limits = {"model": choice(*self.analyzers), "max_faces": number(1, settings.max_faces, whole=True)}
 
     async def keep_house(self, compiled: asyncio.Event) -> None:
         """Warm up, and then tidy up from time to time, until cancelled."""
@@ -92,11 +91,11 @@ class Service:
         self.metrics.put(Level.workers, 0)
         self.stopping.set()
 
-    def choose(self, query: Mapping[str, str]) -> tuple[Analyzer, dict[str, str]]:
-        """The model that a query asks for, and the query within this server's limits."""
-        asked = parse({name: query.get(name) for name in self._limits}, self._limits) if query else {}
-        within = {"max_faces": str(self.settings.max_faces)} if self.settings.max_faces < Options.max_faces else {}
-        return self.analyzers[asked.get("model", "default")], within | dict(query)
+    def analyzer_for(self, options: Options) -> Analyzer:
+        """Raises BadOption if the options ask it for what it lacks."""
+        analyzer = self.analyzers[options.model]
+        analyzer.model.fields(options)
+        return analyzer
 
 
 def _workers(settings: Settings) -> int:

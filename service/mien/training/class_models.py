@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mien.classifiers.class_models import ClassModels
 from mien.errors import BadData
 from mien.geometry import Array
+from mien.thesis.class_models import ClassModels
 from mien.training.appearance import train_appearance
 from mien.training.settings import APPEARANCE, AppearanceSettings
 

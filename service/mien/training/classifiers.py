@@ -9,11 +9,12 @@ from numpy.random import Generator
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
 from mien.classifiers.labels import AGE_EDGES, EXPRESSIONS, GENDERS, PITCH_EDGES, YAW_EDGES
-from mien.geometry import Array, frame_degrees
+from mien.geometry import Array, affine_degrees
 from mien.kernels.appearance import polar, to_tangent_space
 from mien.kernels.svm import Svm, decide
+from mien.pipeline.model import Model
 from mien.training.data import Data, Sample
-from mien.training.examples import Examples, collect_examples
+from mien.training.examples import SETS, Examples, collect_examples
 from mien.training.reposing import Reposer
 from mien.training.svm import Recipe, band_sigmoids, calibrate, train_classifier, train_regressor
 
@@ -38,12 +39,13 @@ _NOTICED = np.array([0.6, 0.25])
 
 
 def train_classifiers(rng: Generator, data: Data, bundle: Bundle) -> dict[str, Any]:
-    """The bundle's parts by name."""
-    train, held_out = collect_examples(data, "train", bundle), collect_examples(data, "validation", bundle)
-    pose = PoseTrainer(bundle, Reposer(data.heads()))
-    machines = {"pose": pose.train(rng, train)}
-    polar = train.shapes[0].size
-    modes = train.features.shape[1] - polar - DESCRIPTOR_LENGTH
+    """The bundle's parts by name. Pose comes first, since its yaw decides which faces the descriptor sees mirrored."""
+    model, pose = Model(bundle, disabled=LISTED), PoseTrainer(bundle, Reposer(data.heads()))
+    machines = {"pose": pose.train(rng, collect_examples(model, data.load("train", "genki", "pointing04")))}
+    model.classifiers.svms["pose"] = model.backend.svm(machines["pose"])
+    train = collect_examples(model, data.load("train", *SETS))
+    held_out = collect_examples(model, data.load("validation", *SETS))
+    polar, modes = train.faces.shapes[0].size, train.faces.coefficients.shape[1]
     recipes = {
         "": Recipe([(polar, 0.05), (modes, 0.05), (DESCRIPTOR_LENGTH, 0.4)], cost=0.3, vectors=48),
         THESIS: Recipe([(polar, 0.15), (modes, 0.3)], cost=3, vectors=384),
@@ -106,7 +108,7 @@ class PoseTrainer:
         guesses = np.concatenate([guesses, guesses + _NOTICED * turns[:, :2]])
         guesses += rng.normal(0, _GUESS_NOISE, guesses.shape)
         shapes, angles = np.concatenate([shapes, moved]), np.concatenate([angles, angles + turns])
-        angles[:, 2] -= frame_degrees(self._align(shapes))
+        angles[:, 2] -= affine_degrees(self._align(shapes))
         return train_regressor(rng, _POSE_RECIPE, self._features(guesses, shapes), angles, margin=1)
 
     def sigmoids(self, svm: Svm, held_out: Examples) -> dict[str, Array]:
@@ -129,4 +131,4 @@ def _with_angles(examples: Examples, wanted: Callable[[dict], bool]) -> tuple[Ar
     """Shapes, the start network's guesses, and yaw, pitch and roll. `pointing04` counts as level."""
     faces = {row: sample.face for row, sample in enumerate(examples.samples) if wanted(sample.face)}
     angles = [[face.get(name, 0) for name in ("yaw", "pitch", "roll")] for face in faces.values()]
-    return examples.shapes[list(faces)], examples.turns[list(faces)], np.array(angles, float)
+    return examples.faces.shapes[list(faces)], examples.faces.turns[list(faces)], np.array(angles, float)

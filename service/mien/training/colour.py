@@ -10,9 +10,9 @@ from mien.aam.painter import Colour
 from mien.aam.synthesis import texture_grid
 from mien.geometry import Aligner, Array
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.affines import into_patch
 from mien.kernels.appearance import Appearance, encode, pack, warp
 from mien.kernels.fit import PATCH
-from mien.kernels.frames import into_patch
 from mien.training.appearance import triangulate
 from mien.training.settings import APPEARANCE, AppearanceSettings
 

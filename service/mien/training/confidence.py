@@ -8,13 +8,13 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.aam.fitter import Fitter, evidence
-from mien.aam.start import Starts
-from mien.analysis.finder import Finder
 from mien.bundle import Bundle
+from mien.faces import Faces
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.svm import Svm
 from mien.landmarks import landmark_error
+from mien.pipeline.finder import Finder
 from mien.training.augmentation import Augmenter, pick
 from mien.training.data import Data, Sample
 from mien.training.examples import locate
@@ -29,7 +29,7 @@ GOOD_FIT = 8
 
 class Attempt(NamedTuple):
     picture: Pyramid
-    starts: Starts
+    starts: Faces
     truth: Array | None = None
 
 
@@ -67,6 +67,6 @@ def judge(fitter: Fitter, attempts: Iterable[Attempt], error: Callable[[Array, A
     rows, good = [], []
     for picture, starts, truth in attempts:
         fits = fitter(picture, starts)
-        rows.append(evidence(starts, fits)[0])
+        rows.append(evidence(fits)[0])
         good.append(truth is not None and error(fits.shapes[0], truth) <= GOOD_FIT)
     return np.array(rows), np.array(good)

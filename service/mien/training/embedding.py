@@ -10,14 +10,14 @@ from numpy.random import Generator
 
 from mien.aam.fitter import Fitter
 from mien.aam.start import StartShape
-from mien.analysis.finder import Finder
-from mien.analysis.recogniser import signature
 from mien.bundle import Bundle
 from mien.geometry import Array
 from mien.imaging.decode import Source
-from mien.kernels.fit import Signing
+from mien.kernels.fit import Embedder
 from mien.kernels.gradients import Ridge, orientation_maps, point_features, regress
-from mien.options import Options
+from mien.pipeline.comparison import embed_largest
+from mien.pipeline.finder import Finder
+from mien.pipeline.options import Options
 from mien.training.appearance import principal_components
 from mien.training.data import Data, Split
 from mien.training.examples import locate
@@ -28,7 +28,7 @@ from mien.training.settings import EMBEDDING, IDENTITY
 from mien.training.views import make_views
 
 
-def train_embedding(rng: Generator, data: Data, bundle: Bundle, portraits: list[Portrait]) -> Signing:
+def train_embedding(rng: Generator, data: Data, bundle: Bundle, portraits: list[Portrait]) -> Embedder:
     """Many people seen in made-up poses show who differs how; a few in real ones show what really changes."""
     histograms = partial(view_histograms, rng, bundle)
     made_up = histograms(portraits * 2 + repose(rng, data, portraits, 2)).reshape(4, len(portraits), -1)
@@ -52,7 +52,7 @@ def view_histograms(rng: Generator, bundle: Bundle, faces: list[Portrait]) -> Ar
     return np.stack(rows)
 
 
-def discriminate(made_up: Array, real: list[Array]) -> Signing:
+def discriminate(made_up: Array, real: list[Array]) -> Embedder:
     """From (views, faces, features) histograms of single pictures, and those of each person's several pictures."""
     everything = made_up.reshape(-1, made_up.shape[-1])
     mean = everything.mean(0)
@@ -69,7 +69,7 @@ def discriminate(made_up: Array, real: list[Array]) -> Signing:
     # Evening out the spread keeps a few traits, such as a beard, from deciding alone.
     weights = (telling / np.sqrt(spread)[:, None] @ whitening).astype(np.float32)
     weights = (weights * (127 / np.abs(weights).max())).round()
-    return Signing(weights.astype(np.int8), -weights @ mean)
+    return Embedder(weights.astype(np.int8), -weights @ mean)
 
 
 def _in_view(face: dict) -> bool:
@@ -99,7 +99,7 @@ def stranger_limit(bundle: Bundle, sets: Iterable[tuple[list[Shot], list[Shot]]]
         found = [
             (vector, person)
             for image, person, cropped in progress(shots[: IDENTITY.most_faces], "Embedding")
-            if (vector := signature(finder, fitter, image, Options(cropped=cropped))) is not None
+            if (vector := embed_largest(finder, fitter, image, Options(cropped=cropped))) is not None
         ]
         return np.array([vector for vector, _ in found]), np.array([person for _, person in found])
 

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import orthogonal_procrustes
 
-from mien.aam.head import SIDE, head_frames
+from mien.aam.head import SIDE, head_affines
 from mien.errors import BadData
 from mien.geometry import Aligner, Array
-from mien.kernels.frames import into_patch
+from mien.kernels.affines import into_patch
 from mien.kernels.head import PITCH, POSE, SCALE, YAW, Head, lift, rotation
 from mien.landmarks import JAW
 from mien.training.appearance import principal_components, textures_of, triangulate
@@ -33,7 +33,7 @@ def train_head(portraits: Sequence[Portrait], shapes: Array, slides: Sequence[in
     front = mean_shape.reshape(-1, 3)[:, :2]
     _, corners, barycentric = triangulate(front, HEAD.texture_width)
     triangles, owners = np.unique(corners, axis=0, return_inverse=True)
-    affines = head_frames(Aligner(make_template(list(portraits)))(np.stack([shape for _, shape in portraits])))
+    affines = head_affines(Aligner(make_template(list(portraits)))(np.stack([shape for _, shape in portraits])))
     patches = np.stack([picture.crop(affine, SIDE) for (picture, _), affine in zip(portraits, affines, strict=True)])
     inside = np.stack([into_patch(affine, shape, SIDE) for (_, shape), affine in zip(portraits, affines, strict=True)])
     textures = textures_of(patches, inside, corners, barycentric)

@@ -141,7 +141,11 @@ class Prebuilt:
 
     def predictor(self, rng: Generator) -> Parts:
         views = make_views(rng, StartShape(self.bundle), self._portraits[::3], 0, "Residuals")
-        return {"predictor": train_predictor(rng, Search(**self.bundle.arrays("search")), views.patches, views.truths)}
+        return {
+            "predictor": train_predictor(
+                rng, Search.from_arrays(self.bundle.arrays("search")), views.patches, views.truths
+            )
+        }
 
     def identity(self, rng: Generator) -> Parts:
         return {"identity": train_identity(self.data, self.bundle)}

@@ -4,11 +4,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from mien.aam.start import StartShape
-from mien.analysis.finder import presence_evidence
 from mien.bundle import Bundle
 from mien.detection.detector import Detector, default_min_face
 from mien.geometry import Array, overlaps
-from mien.kernels.boxes import detection_frames, face_boxes
+from mien.kernels.boxes import detection_affines, face_boxes
+from mien.pipeline.finder import presence_evidence
 from mien.training.data import Sample
 from mien.training.progress import progress
 from mien.training.settings import PRESENCE
@@ -24,7 +24,7 @@ def train_presence(bundle: Bundle, scenes: list[Sample]) -> dict[str, Array]:
     for scene in progress(scenes, "Weighing detections"):
         for zoom in PRESENCE.zooms:
             found = detector.detect(scene.picture, zoom * default_min_face(scene.picture.width, scene.picture.height))
-            starts = start(scene.picture, detection_frames(found))
+            starts = start(scene.picture, detection_affines(found))
             overlap = overlaps(face_boxes(starts.shapes), scene.boxes)
             evidence.append(presence_evidence(found, starts))
             real.append(overlap[:, scene.clear].max(1, initial=0) >= FOUND_OVERLAP)

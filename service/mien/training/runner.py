@@ -11,7 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from rich.text import Text
 
-from mien.analysis.analyzer import Analyzer
+from mien.analyzer import Analyzer
 from mien.bundle import Bundle
 from mien.errors import BadBundle, BadOption
 from mien.training.progress import console

@@ -22,7 +22,11 @@ _DISPLACEMENT = 0.5  # in typical errors of the start
 
 def appearance_parts(views: Views, ridge: Ridge, settings: AppearanceSettings) -> dict[str, Any]:
     model, triangles = train_appearance(views.patches, views.truths, settings)
-    return {"appearance": model, "mesh": {"triangles": triangles}, "search": plan_search(model, ridge, views)}
+    return {
+        "appearance": model,
+        "mesh": {"triangles": triangles},
+        "search": plan_search(model, ridge, views).to_arrays(),
+    }
 
 
 def plan_search(model: Appearance, ridge: Ridge, views: Views) -> Search:
@@ -49,8 +53,10 @@ def plan_search(model: Appearance, ridge: Ridge, views: Views) -> Search:
         shape_moves=shape_moves,
         pixel_moves=np.hstack([places, texture_moves[:, pixels]]),
         simplex=SEARCH.first_step * np.eye(len(axes) + 1, len(axes), dtype=np.float32),
-        settings=np.array([SEARCH.pull, SEARCH.budget, SEARCH.tolerance], np.float32),
-        most_deformation=np.array([max(deformations)], np.float32),
+        pull=SEARCH.pull,
+        budget=SEARCH.budget,
+        tolerance=SEARCH.tolerance,
+        most_deformation=max(deformations),
     )
 
 

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from mien.aam.start import Starts, StartShape
-from mien.geometry import Array, apply, compose, invert, square_frame
+from mien.aam.start import StartShape
+from mien.faces import Faces
+from mien.geometry import Array, apply, compose, invert, square_affine
 from mien.imaging.pyramid import Pyramid
+from mien.kernels.affines import into_patch
 from mien.kernels.fit import PATCH
-from mien.kernels.frames import into_patch
 from mien.training.augmentation import Augmenter, pick
 from mien.training.portraits import Portrait
 from mien.training.progress import progress
 
-_WIDER = square_frame(0, 0, 1.4)
+_WIDER = square_affine(0, 0, 1.4)
 
 
 class Views(NamedTuple):
@@ -35,13 +36,13 @@ def augmented(
     side = 8 * round(augment.log_uniform(6, 15) if rng.random() < 0.4 * strength else rng.uniform(19, 27))
     crops = portrait.picture.crop(affine, side)[None].astype(np.float32)
     if rng.random() < 0.25 * strength:
-        cover = pick(rng, covers).picture.crop(square_frame(rng.uniform(30, 200), rng.uniform(30, 200), 60), side)
+        cover = pick(rng, covers).picture.crop(square_affine(rng.uniform(30, 200), rng.uniform(30, 200), 60), side)
         crops = augment.occlude(crops, 1, cover)
     (crop,) = augment.degrade(crops, strength).astype(np.uint8)
     return Portrait(Pyramid(crop), (apply(invert(affine), portrait.shape) + 0.5) * side - 0.5)
 
 
-def start_near(rng: Generator, start: StartShape, portrait: Portrait) -> Starts:
+def start_near(rng: Generator, start: StartShape, portrait: Portrait) -> Faces:
     affine = Augmenter(rng).jitter(start.align(portrait.shape), shift=0.03, zoom=0.06, degrees=6)
     return start(portrait.picture, affine[None])
 
@@ -52,7 +53,7 @@ def make_views(rng: Generator, start: StartShape, portraits: Sequence[Portrait],
     for index, portrait in enumerate(progress(portraits, title)):
         seen = augmented(rng, start, portrait, portraits, strength) if strength else portrait
         starts = start_near(rng, start, seen)
-        (affine,) = starts.frames
+        (affine,) = starts.affines
         views.patches[index] = seen.picture.crop(affine, PATCH)
         views.starts[index] = into_patch(affine, starts.shapes[0], PATCH)
         views.truths[index] = into_patch(affine, seen.shape, PATCH)

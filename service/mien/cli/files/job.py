@@ -11,15 +11,14 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
-from mien.analysis.analyzer import Analyzer
-from mien.analysis.stream import Stream
+from mien.analyzer import Analyzer
 from mien.cli.files.saving import Recording, save_annotated
 from mien.cli.files.sources import is_video
 from mien.cli.files.tables import CsvTable, JsonLines
 from mien.errors import MienError
 from mien.imaging.decode import load_rgb, read_file
 from mien.imaging.video import Video
-from mien.options import Options
+from mien.pipeline.options import Options
 
 # Names that are not UTF-8 stay apart, and stay valid text.
 _ESCAPE = "backslashreplace"
@@ -64,7 +63,7 @@ class Job:
 
     def _video(self, source: Path | int, name: str) -> None:
         video = Video(source)
-        stream = Stream(self._analyzer.model, self._options, video.fps)
+        stream = self._analyzer.stream(video.fps, **dict(self._options))
         task = self._progress.add_task(escape(Path(name).name), total=video.frame_count)
         with ExitStack() as finish:  # also on Ctrl-C, which is how a camera ends
             finish.callback(self._progress.remove_task, task)

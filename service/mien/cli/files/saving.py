@@ -8,11 +8,11 @@ from pathlib import Path
 import orjson
 from PIL import Image
 
-from mien.analysis.stream import Stream
 from mien.geometry import Array
-from mien.imaging.timeline import Timeline
 from mien.imaging.video_writer import VideoWriter
-from mien.results import FrameResult
+from mien.pipeline.outputs import FrameResult
+from mien.reports.timeline import Timeline
+from mien.stream import Stream
 
 # Leaves room for an ending in the 255 bytes that a name may have.
 _LONGEST_STEM = 200

@@ -2,14 +2,13 @@
 
 import csv
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any, TextIO
 
 import numpy as np
 import orjson
 
-from mien.analysis.analyzer import Analyzer
-from mien.options import Options
+from mien.analyzer import Analyzer
+from mien.pipeline.options import Options
 from mien.results import Signals
 
 
@@ -28,7 +27,9 @@ class CsvTable:
 
     def __init__(self, output: TextIO, analyzer: Analyzer, options: Options) -> None:
         # A crop always gives one face, which shows the parts that this model and these options give.
-        example = analyzer.run(np.zeros((64, 64), np.uint8), replace(options, box=None, cropped=True)).to_dict()
+        example = analyzer.run(
+            np.zeros((64, 64), np.uint8), options.model_copy(update={"box": None, "cropped": True})
+        ).to_dict()
         signals = [f"signals_{name}" for name in Signals._fields]
         parts = _columns(example["faces"][0])
         columns = ["source", "frame", "time", "face", "track", *signals, "events", *parts, "truncated", "error"]

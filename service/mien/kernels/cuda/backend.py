@@ -1,7 +1,7 @@
 """Models resident on a GPU."""
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cupy
 import onnxruntime
@@ -13,12 +13,10 @@ from mien.kernels.cuda.batching import Batcher
 from mien.kernels.cuda.launcher import CAPACITY, Launcher
 from mien.kernels.cuda.program import fit_program, head_program, svm_program
 from mien.kernels.fit import FitModel
+from mien.kernels.head import Head
+from mien.kernels.head_search import HeadSearch
 from mien.kernels.network import Network
 from mien.kernels.svm import Svm
-
-if TYPE_CHECKING:
-    from mien.kernels.head import Head
-    from mien.kernels.head_search import HeadSearch
 
 _PROVIDER = "CUDAExecutionProvider"
 _PROVIDER_OPTIONS = {
@@ -48,10 +46,10 @@ class CudaBackend(Backend):
 
     def fitter(self, model: FitModel) -> Fit:
         run = Batcher(self._guarded(Launcher(fit_program(model))), CAPACITY)
-        # Signing costs the GPU next to nothing, and this way stills and streams share their batches.
-        return lambda patches, frames, starts, sign: run(patches, frames, starts)
+        # Embedding costs the GPU next to nothing, and this way stills and streams share their batches.
+        return lambda patches, affines, starts, embed: run(patches, affines, starts)
 
-    def head_searcher(self, head: "Head", plan: "HeadSearch", side: int) -> SearchHeads:
+    def head_searcher(self, head: Head, plan: HeadSearch, side: int) -> SearchHeads:
         return Batcher(self._guarded(Launcher(head_program(head, plan, side))), CAPACITY)
 
     def svm(self, svm: Svm) -> Decide:

@@ -1,44 +1,31 @@
 // The whole fit, one block to a face.
 
-struct Signing {
-    const signed char* weights;
-    const float* offsets;
-};
-
-// The host lays out the addresses of the arrays in the order of these fields.
-struct FitModel {
-    Ridge ridge;
-    Appearance appearance;
-    Search plan;
-    Signing signing;
-};
-
 constexpr int LARGER = HISTOGRAM_FEATURES > PIXELS ? HISTOGRAM_FEATURES : PIXELS;
 constexpr int SCRATCH = LARGER > 4 * SEARCH_PIXELS ? LARGER : 4 * SEARCH_PIXELS;
 
-__device__ void sign(const Signing& signing, const float* histograms, float* signature) {
-    __shared__ float projected[SIGNATURE];
-    project(signing.weights, SIGNATURE, HISTOGRAM_FEATURES, histograms, projected);
-    SHARE_OUT(i, SIGNATURE) projected[i] += signing.offsets[i];
+__device__ void embed(const Embedder& embedder, const float* histograms, float* embedding) {
+    __shared__ float projected[EMBEDDING];
+    project(embedder.weights, EMBEDDING, HISTOGRAM_FEATURES, histograms, projected);
+    SHARE_OUT(i, EMBEDDING) projected[i] += embedder.offsets[i];
     __syncthreads();
-    const float length = sqrtf(dot(projected, projected, SIGNATURE)) + 1e-9f;
-    SHARE_OUT(i, SIGNATURE) signature[i] = projected[i] / length;
+    const float length = sqrtf(dot(projected, projected, EMBEDDING)) + 1e-9f;
+    SHARE_OUT(i, EMBEDDING) embedding[i] = projected[i] / length;
 }
 
 extern "C" __global__ void __launch_bounds__(THREADS) fit_patches(
-    const FitModel* model, const unsigned char* patches, const float* frames, const float* starts,
-    float* shapes, float* features, float* quality, float* signatures
+    const FitModel* model, const unsigned char* patches, const float* affines, const float* starts,
+    float* shapes, float* features, float* quality, float* embeddings
 ) {
     __shared__ unsigned char patch[PATCH * PATCH];
     __shared__ float start[SHAPE], regressed[SHAPE], found[SHAPE], aligned[SHAPE], scratch[SCRATCH];
     const int face = blockIdx.x;
-    const float *frame = frames + 6 * face, *mean_shape = model->appearance.mean_shape;
-    const float cosine = frame[0], sine = frame[3], gain = PATCH / (cosine * cosine + sine * sine);
+    const float *affine = affines + 6 * face, *mean_shape = model->appearance.mean_shape;
+    const float cosine = affine[0], sine = affine[3], gain = PATCH / (cosine * cosine + sine * sine);
     starts += face * SHAPE, shapes += face * SHAPE, features += face * (SHAPE + MODES), quality += face * QUALITIES;
 
     SHARE_OUT(index, PATCH * PATCH) patch[index] = patches[face * PATCH * PATCH + index];
     SHARE_OUT(i, SHAPE) {
-        const float x = starts[i - i % 2] - frame[2], y = starts[i - i % 2 + 1] - frame[5];
+        const float x = starts[i - i % 2] - affine[2], y = starts[i - i % 2 + 1] - affine[5];
         regressed[i] = start[i] = (i % 2 ? cosine * y - sine * x : cosine * x + sine * y) * gain + (PATCH - 1) / 2.0f;
     }
     __syncthreads();
@@ -46,16 +33,16 @@ extern "C" __global__ void __launch_bounds__(THREADS) fit_patches(
     regress(model->ridge, patch, regressed, scratch);
     const float* shape = regressed;
     int evaluations = 0;
-    if (model->plan.settings[1] > 0) {
+    if (model->plan.budget > 0) {
         evaluations = search(model->plan, patch, regressed, found, scratch);
         to_tangent_space(found, mean_shape, aligned);
-        if (deformation(aligned) <= model->plan.most_deformation[0]) shape = found;
+        if (deformation(aligned) <= model->plan.most_deformation) shape = found;
     }
 
     float correction[1] = {};
     SHARE_OUT(i, SHAPE) {
         const float x = (shape[i - i % 2] + 0.5f) / PATCH - 0.5f, y = (shape[i - i % 2 + 1] + 0.5f) / PATCH - 0.5f;
-        const float* row = frame + 3 * (i % 2);
+        const float* row = affine + 3 * (i % 2);
         shapes[i] = row[0] * x + row[1] * y + row[2];
         correction[0] += fabsf(shape[i] - start[i]) / SHAPE;
     }
@@ -71,5 +58,5 @@ extern "C" __global__ void __launch_bounds__(THREADS) fit_patches(
         quality[EVALUATIONS] = evaluations;
     }
     point_features(patch, shape, model->ridge.points, model->ridge.spacings[0], scratch);
-    sign(model->signing, scratch, signatures + face * SIGNATURE);
+    embed(model->embedder, scratch, embeddings + face * EMBEDDING);
 }

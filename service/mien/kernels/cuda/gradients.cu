@@ -2,13 +2,6 @@
 
 constexpr int HISTOGRAM_FEATURES = RIDGE_POINTS * POINT_FEATURES;
 
-struct Ridge {
-    const long long* points;
-    const float* spacings;
-    const signed char* weights;
-    const float *offsets, *moves;
-};
-
 // The 1-3-3-1 filter of one map entry blended with that of the next, which lies two pixels on.
 __device__ float blended_filter(int tap, float share) {
     const float first = tap == 0 || tap == 3 ? 1 : tap < 3 ? 3 : 0;

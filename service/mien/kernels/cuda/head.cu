@@ -2,17 +2,6 @@
 
 constexpr int LANDMARKS = SHAPE / 2, PARAMETERS = POSE + HEAD_MODES;
 
-// The host lays out the addresses of the arrays in the order of these fields.
-struct HeadModel {
-    const float *mean_shape, *shape_basis;
-    const int* slides;
-    const float *noise, *mean_texture, *texture_basis, *texture_only, *texture_deviations;
-    const unsigned short* corners;
-    const float* barycentric;
-    const unsigned short *owners, *triangles;
-    const float *areas, *limits, *settings;
-};
-
 // Writes the 2D shape of the parameters, plus `rest`.
 __device__ void place(const HeadModel& head, const float* parameters, const float* rest, float* shape) {
     __shared__ float solid[3 * LANDMARKS];

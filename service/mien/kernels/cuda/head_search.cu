@@ -21,12 +21,12 @@ struct HeadMismatch {
         __shared__ float parameters[PARAMETERS];
         float penalty = 0;
         for (int axis = 0; axis < AXES; axis++)
-            penalty += fabsf(steps[axis] - bounded(steps, axis)) + head.settings[PULL] * steps[axis] * steps[axis];
+            penalty += fabsf(steps[axis] - bounded(steps, axis)) + head.pull * steps[axis] * steps[axis];
         to_parameters(steps, parameters);
         read_textures(head, patch, parameters, rest, textures);
-        if (head.settings[MEASURE] == MUTUAL_INFORMATION) return penalty - 2 * mutual_information(textures);
+        if (head.measure == MUTUAL_INFORMATION) return penalty - 2 * mutual_information(textures);
         const Agreement agreed = agreement(textures);
-        return penalty + logf(0.001f + (head.settings[MEASURE] == EUCLIDEAN ? agreed.distance : 1 - agreed.correlation));
+        return penalty + logf(0.001f + (head.measure == EUCLIDEAN ? agreed.distance : 1 - agreed.correlation));
     }
 };
 
@@ -37,26 +37,25 @@ extern "C" __global__ void __launch_bounds__(THREADS) search_heads(
     __shared__ Textures textures;
     __shared__ Point simplex[AXES + 1], best;
     __shared__ float parameters[PARAMETERS];
-    const float* settings = model->settings;
-    const int face = blockIdx.x, parts = settings[SIMPLEXES];
+    const int face = blockIdx.x, parts = model->simplexes;
     HeadMismatch mismatch = {
         *model, patches + face * PATCH * PATCH, origins + face * PARAMETERS, rests + face * SHAPE, textures, -1, 1
     };
     float least = 0;
     int total = 0;
-    for (int run = 0; run < parts + int(settings[RESTARTS]); run++) {
+    for (int run = 0; run < parts + model->restarts; run++) {
         mismatch.lowest_yaw = run < parts ? float(2 * run - parts) / parts : -1;
         mismatch.highest_yaw = run < parts ? float(2 * run + 2 - parts) / parts : 1;
         SHARE_OUT(axis, AXES) {
             const float middle = axis == YAW ? (mismatch.lowest_yaw + mismatch.highest_yaw) / 2 : 0;
             const float start = run < parts ? middle : best[axis];
-            const float step = settings[FIRST_STEP] / (axis == YAW ? parts : 1);
+            const float step = model->first_step / (axis == YAW ? parts : 1);
             for (int vertex = 0; vertex <= AXES; vertex++) simplex[vertex][axis] = start;
             simplex[axis + 1][axis] += start > 0 ? -step : step;
         }
         __syncthreads();
         int evaluations;
-        const float* steps = simplex[nelder_mead(mismatch, simplex, int(settings[BUDGET]), settings[TOLERANCE], evaluations)];
+        const float* steps = simplex[nelder_mead(mismatch, simplex, model->budget, model->tolerance, evaluations)];
         const float value = mismatch(steps);
         total += evaluations;
         if (run == 0 || value < least) {

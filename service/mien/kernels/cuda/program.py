@@ -2,21 +2,21 @@
 
 from importlib import resources
 from types import ModuleType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mien.geometry import Array
-from mien.kernels import appearance, fit, gradients, search, simplex
+from mien.kernels import appearance, fit, gradients, head, head_search, search, simplex
 from mien.kernels.fit import PATCH, FitModel
+from mien.kernels.head import Head
+from mien.kernels.head_search import HeadSearch
 from mien.kernels.svm import Svm
-
-if TYPE_CHECKING:
-    from mien.kernels.head import Head
-    from mien.kernels.head_search import HeadSearch
 
 THREADS = 256
 OPTIONS = ("--std=c++17",)
+
+_C_TYPES = {"f4": "float", "i1": "signed char", "u2": "unsigned short", "i4": "int", "i8": "long long"}
 
 
 class Program(NamedTuple):
@@ -31,7 +31,7 @@ class Program(NamedTuple):
 
 def fit_program(model: FitModel) -> Program:
     ridge, plan, (modes, pixels) = model.ridge, model.plan, model.appearance.texture_basis.shape
-    shape, signature = len(model.appearance.mean_shape), len(model.signing.offsets)
+    shape, embedding = len(model.appearance.mean_shape), len(model.embedder.offsets)
     sizes = {
         "SHAPE": shape,
         "MODES": modes,
@@ -42,18 +42,17 @@ def fit_program(model: FitModel) -> Program:
         "AXES": len(plan.shape_moves),
         "SEARCH_PIXELS": len(plan.corners),
         "SEARCH_MODES": len(plan.texture_basis),
-        "SIGNATURE": signature,
+        "EMBEDDING": embedding,
     }
     shared = _constants(gradients, appearance, simplex, search, fit)
-    source = _source(shared | sizes, "linear", "gradients", "appearance", "simplex", "search", "fit")
+    structs, arrays = _structs("FitModel", model._asdict())
+    source = _source(shared | sizes, structs, "linear", "gradients", "warp", "appearance", "simplex", "search", "fit")
     inputs = [np.dtype((np.uint8, (PATCH, PATCH))), _floats(2, 3), _floats(shape // 2, 2)]
-    outputs = [_floats(shape // 2, 2), _floats(shape + modes), _floats(fit.QUALITIES), _floats(signature)]
-    return Program("fit_patches", source, [array for part in model for array in part], inputs, outputs)
+    outputs = [_floats(shape // 2, 2), _floats(shape + modes), _floats(fit.QUALITIES), _floats(embedding)]
+    return Program("fit_patches", source, arrays, inputs, outputs)
 
 
-def head_program(model: "Head", plan: "HeadSearch", side: int) -> Program:
-    from mien.kernels import head, head_search
-
+def head_program(model: Head, plan: HeadSearch, side: int) -> Program:
     shape, parameters = 2 * len(model.mean_shape) // 3, _floats(head.POSE + len(model.shape_basis))
     sizes = {
         "PATCH": side,
@@ -66,16 +65,34 @@ def head_program(model: "Head", plan: "HeadSearch", side: int) -> Program:
         "AXES": len(plan.limits),
     }
     shared = _constants(appearance, simplex, head, head_search)
-    source = _source(shared | sizes, "linear", "appearance", "simplex", "head", "head_search")
+    structs, arrays = _structs("HeadModel", model._asdict() | plan._asdict())
+    source = _source(shared | sizes, structs, "linear", "warp", "simplex", "head", "head_search")
     inputs = [np.dtype((np.uint8, (side, side))), parameters, _floats(shape)]
-    return Program("search_heads", source, [*model, *plan], inputs, [parameters, _floats(), _floats()])
+    return Program("search_heads", source, arrays, inputs, [parameters, _floats(), _floats()])
 
 
 def svm_program(svm: Svm) -> Program:
     sizes = {"FEATURES": len(svm.mean), "VECTORS": len(svm.vectors), "OUTPUTS": len(svm.bias)}
-    return Program(
-        "decide", _source(sizes, "linear", "svm"), list(svm), [_floats(len(svm.mean))], [_floats(len(svm.bias))]
-    )
+    structs, arrays = _structs("Svm", svm._asdict())
+    source = _source(sizes, structs, "linear", "svm")
+    return Program("decide", source, arrays, [_floats(len(svm.mean))], [_floats(len(svm.bias))])
+
+
+def _structs(name: str, parts: dict[str, Any]) -> tuple[str, list[Array]]:
+    """A struct with the same names as a named tuple, and the arrays whose addresses fill it. Numbers are constants."""
+    inner, members, arrays = "", "", []
+    for field, value in parts.items():
+        if isinstance(value, tuple):
+            source, own = _structs(type(value).__name__, value._asdict())  # type: ignore[attr-defined]
+            inner += source
+            members += f"    {type(value).__name__} {field};\n"
+            arrays += own
+        elif isinstance(value, np.ndarray):
+            members += f"    const {_C_TYPES[value.dtype.str[1:]]}* {field};\n"
+            arrays.append(value)
+        else:
+            members += f"    static constexpr {'int' if isinstance(value, int) else 'float'} {field} = {value};\n"
+    return f"{inner}struct {name} {{\n{members}}};\n", arrays
 
 
 def _constants(*modules: ModuleType) -> dict[str, int | float]:
@@ -91,9 +108,11 @@ def _floats(*shape: int) -> np.dtype:
     return np.dtype((np.float32, shape))
 
 
-def _source(constants: dict[str, int] | dict[str, int | float], *files: str) -> str:
+def _source(constants: dict[str, int] | dict[str, int | float], structs: str, *files: str) -> str:
     lines = [
         f"constexpr {type(value).__name__} {name} = {value};"
         for name, value in ({"THREADS": THREADS} | constants).items()
     ]
-    return "\n".join([*lines, *((resources.files(__package__) / f"{name}.cu").read_text("utf-8") for name in files)])
+    return "\n".join(
+        [*lines, structs, *((resources.files(__package__) / f"{name}.cu").read_text("utf-8") for name in files)]
+    )

@@ -2,12 +2,6 @@
 
 constexpr int HALF = PATCH / 2;
 
-struct Search {
-    const unsigned short* corners;
-    const float *barycentric, *mean_texture, *texture_basis, *shape_moves, *pixel_moves, *simplex, *settings;
-    const float* most_deformation;
-};
-
 // One thread's pixel of the half-size patch, and of its relief.
 __device__ int halved_pixel(const unsigned char* patch, int index) {
     const unsigned char* pixel = patch + 2 * (index / HALF * PATCH + index % HALF);
@@ -78,8 +72,8 @@ __device__ int search(const Search& model, const unsigned char* patch, const flo
     __syncthreads();
 
     int evaluations;
-    const Mismatch mismatch = {half, start, model.pixel_moves, model.settings[0]};
-    const int best = nelder_mead(mismatch, simplex, int(model.settings[1]), model.settings[2], evaluations);
+    const Mismatch mismatch = {half, start, model.pixel_moves, model.pull};
+    const int best = nelder_mead(mismatch, simplex, model.budget, model.tolerance, evaluations);
     SHARE_OUT(i, SHAPE) found[i] = shape[i] + combination(simplex[best], model.shape_moves, AXES, SHAPE, i);
     __syncthreads();
     return evaluations;

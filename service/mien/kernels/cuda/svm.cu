@@ -1,9 +1,5 @@
 // SVM decisions, one block to a face.
 
-struct Svm {
-    const float *mean, *gain, *vectors, *weights, *bias;
-};
-
 extern "C" __global__ void __launch_bounds__(THREADS) decide(const Svm* svm, const float* features, float* decisions) {
     __shared__ float expanded[FEATURES + VECTORS], sums[OUTPUTS];
     SHARE_OUT(i, FEATURES) expanded[i] = (features[blockIdx.x * FEATURES + i] - svm->mean[i]) * svm->gain[i];

@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from mien.detection.cascade_windows import HEAD_PIXELS, HEAD_SPAN, RISE, eye_stripe, scan
-from mien.geometry import Aligner, Array, apply, compose, invert, overlaps, square_frame
+from mien.geometry import Aligner, Array, apply, compose, invert, overlaps, square_affine
 from mien.kernels.cascade import WINDOW, Cascade
 from mien.landmarks import eye_centres
+from mien.thesis.cascade_windows import HEAD_PIXELS, HEAD_SPAN, RISE, eye_stripe, scan
 from mien.training.augmentation import Augmenter, pick
 from mien.training.data import Sample
 from mien.training.portraits import Portrait, make_template
@@ -40,7 +40,7 @@ class WindowSampler:
     def head(self) -> Array:
         """As far off as the nearest window of a scan may be."""
         picture, head, _ = pick(self._rng, self._faces)
-        raised = compose(head, square_frame(0, -RISE, 1))
+        raised = compose(head, square_affine(0, -RISE, 1))
         return picture.crop(self._augment.jitter(raised, 0.021, 0.048, 7, 0.03), WINDOW)
 
     def eye(self) -> Array:

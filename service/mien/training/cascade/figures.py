@@ -3,11 +3,11 @@
 import numpy as np
 
 from mien.bundle import Bundle
-from mien.detection.cascade import CascadeDetector
 from mien.detection.detector import default_min_face
 from mien.geometry import Array, overlaps
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import eye_centres
+from mien.thesis.cascade import CascadeDetector
 from mien.training.data import Data, Sample, Split
 from mien.training.presence import FALSE_OVERLAP, FOUND_OVERLAP
 from mien.training.progress import progress

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from mien.detection.cascade import EYES, HEADS
 from mien.errors import BadData
 from mien.geometry import Array
 from mien.kernels.cascade import WINDOW
+from mien.thesis.cascade import EYES, HEADS
 from mien.training.cascade.boosting import NO_STAGES, Goal, add_stage, survivors
 from mien.training.cascade.examples import Backdrop, WindowSampler, mine
 from mien.training.cascade.features import random_gabor, random_haar

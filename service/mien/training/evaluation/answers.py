@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from mien.analysis.analyzer import Analyzer
+from mien.analyzer import Analyzer
 from mien.geometry import Array, overlaps
-from mien.results import Face
+from mien.pipeline.outputs import Face
 from mien.training.data import Data, Sample, Split
 from mien.training.evaluation.report import Report
 from mien.training.progress import progress

@@ -7,7 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mien.analysis.analyzer import Analyzer
+from mien.analyzer import Analyzer
 from mien.geometry import Array
 from mien.imaging.decode import load_rgb
 from mien.training.evaluation.answers import Evaluation, Figures, face_at, share

@@ -6,8 +6,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from mien.aam.fitter import Fitter
-from mien.geometry import Array, apply, invert, overlaps, square_frame
+from mien.aam.fitter import without_search
+from mien.geometry import Array, apply, invert, overlaps, square_affine
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.confidence import GOOD_FIT, random_box
@@ -29,7 +29,7 @@ def landmarks(run: Evaluation, name: str) -> Figures:
     model = run.analyzer.model
     samples = run.data.load(run.split, name)
     matches = _matches(run, name)
-    with patch.object(model, "fitter", Fitter(model.bundle, model.backend, searching=False)):
+    with patch.object(model, "fitter", model.fitter.using(without_search)):
         unsearched = _matches(run, name)
     run.report.curve(f"{name}: landmark error, % of the eye distance", [match.error for match in matches], 12)
     cases = [
@@ -47,7 +47,7 @@ def rolled(run: Evaluation) -> Figures:
         x, y = sample.landmarks[45] - sample.landmarks[36]
         side = max(sample.picture.pixels.shape)
         degrees = np.degrees(np.arctan2(y, x)) + _ROLL * (-1) ** index
-        affine = square_frame(sample.picture.width / 2, sample.picture.height / 2, side, degrees)
+        affine = square_affine(sample.picture.width / 2, sample.picture.height / 2, side, degrees)
         faces = run.analyzer.analyze(sample.picture.crop(affine, side, fill=128)).faces
         matches.append(_match(faces, (apply(invert(affine), sample.landmarks) + 0.5) * side - 0.5))
     return _fit_figures(matches)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from PIL import Image
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from mien.geometry import Array, apply, box_centres, invert, square_frame
+from mien.geometry import Array, apply, box_centres, invert, square_affine
 from mien.training.data import Sample
 
 _WORST = 24
@@ -94,7 +94,7 @@ def _sheet(cases: list[Case]) -> Figure:
     figure, cells = _grid(len(cases), 8, 1.6)
     for axes, case in zip(cells, cases, strict=True):
         x, y = box_centres(case.box)
-        affine = square_frame(x, y, 1.3 * case.box[2:].max())
+        affine = square_affine(x, y, 1.3 * case.box[2:].max())
         crop = case.sample.picture.crop(affine, _THUMBNAIL, fill=255)
         axes.imshow(crop, "gray", vmin=0, vmax=255, extent=(-0.5, 0.5, 0.5, -0.5))
         if case.landmarks is not None:

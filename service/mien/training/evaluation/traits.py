@@ -6,10 +6,10 @@ from unittest.mock import patch
 
 import numpy as np
 
+from mien.classifiers.attributes import ATTRIBUTES
 from mien.classifiers.labels import AGE_BANDS, AGE_EDGES, EXPRESSIONS, GENDERS
 from mien.geometry import Array
 from mien.kernels.svm import Svm
-from mien.options import ATTRIBUTES
 from mien.training.classifiers import THESIS
 from mien.training.data import Sample
 from mien.training.evaluation.answers import Evaluation, Figures, mean, mean_of_classes, share

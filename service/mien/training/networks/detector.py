@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mien.detection.detector import STRIDES
-from mien.geometry import frame_side
+from mien.geometry import affine_side
 from mien.kernels.boxes import BLOCK, FACE_SHARE
 from mien.training.networks.bank import Sampler, augment, into_crops, on_device
 from mien.training.networks.export import export
@@ -60,7 +60,7 @@ class Scenes:
 
     def __init__(self, faces: FaceTable, settings: SimpleNamespace) -> None:
         affines = faces.affines()
-        sizes = FACE_SHARE * frame_side(affines)
+        sizes = FACE_SHARE * affine_side(affines)
         self._bank = faces.bank
         self._round_faces = Sampler(faces.groups(settings.batch, least_width=10))
         self._anywhere = Sampler((np.flatnonzero(faces.picture_sets == s), n) for s, n in settings.anywhere.items())

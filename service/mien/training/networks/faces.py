@@ -8,11 +8,11 @@ from joblib import Parallel, delayed
 from numpy.random import Generator
 
 from mien.aam.scheme import IBUG, Scheme
-from mien.analysis.finder import TIGHT_CROP_BOX
 from mien.geometry import Aligner, Array, apply
 from mien.imaging.decode import load_picture
-from mien.kernels.boxes import box_frames
+from mien.kernels.boxes import box_affines
 from mien.landmarks import MIRRORED
+from mien.pipeline.finder import TIGHT_CROP_BOX
 from mien.training.data import Data, Sample
 from mien.training.networks.bank import Bank
 from mien.training.portraits import Portrait, load_portraits, make_template
@@ -52,7 +52,7 @@ class FaceTable:
         scheme = Scheme(template, to_ibug)
         self.boxes = np.concatenate([_boxes(sample, scheme) for sample in samples], dtype=np.float32)
         self.boxes[:, 2:] = self.boxes[:, 2:].clip(1)
-        self._box_affines = box_frames(self.boxes, scheme.boxes(template[None])[0])
+        self._box_affines = box_affines(self.boxes, scheme.boxes(template[None])[0])
         self.landmarked = self.of(*LANDMARKED, REPOSED, OWN)
         self.landmarks = np.stack([self.sample(face).landmarks for face in self.landmarked])
         # Until a teacher has seen it, a face without landmarks has the template in its box.

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from mien.aam.scheme import IBUG
-from mien.classifiers.descriptor import CROP, descriptor_frames
+from mien.classifiers.descriptor import CROP, descriptor_affines
 from mien.errors import BadData
 from mien.geometry import Array
 from mien.training.confidence import random_box
@@ -67,7 +67,7 @@ class FromScratch:
         schedule = begin(self._runner, "descriptor", DESCRIPTOR)
         network = with_head(sum(sizes))
         draw = Sampler([(np.arange(len(labels)), OWN_BATCH.faces + OWN_BATCH.others)])
-        affines = on_device(descriptor_frames(self._faces.affines()))
+        affines = on_device(descriptor_affines(self._faces.affines()))
 
         def crops(drawn: Tensor) -> Tensor:
             return self._faces.bank.crops(drawn, augment.vary(affines[drawn]), CROP)

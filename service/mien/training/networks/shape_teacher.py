@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from mien.geometry import Array, apply, compose, frame_side, overlaps, square_frame
+from mien.geometry import Array, affine_side, apply, compose, overlaps, square_affine
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import MIRRORED
 from mien.training.networks.bank import Sampler, augment, on_device, seen_angles, seen_shapes
@@ -18,7 +18,7 @@ _DEGREES_PER_UNIT = 30
 _CROP = 168
 _UNBOXED = "genki", "london"
 _LEAST_OVERLAP = 0.4
-_WIDER_MIRROR = square_frame(0, 0, 1.05) * np.array([-1, 1, 1], np.float32)
+_WIDER_MIRROR = square_affine(0, 0, 1.05) * np.array([-1, 1, 1], np.float32)
 
 
 class Votes(nn.Module):
@@ -116,7 +116,7 @@ class PseudoLabeller:
         mirrored = mirrored[:, MIRRORED]
         pseudo.shapes[which] = (straight + mirrored) / 2
         pseudo.angles[which] = (angles + mirrored_angles * (-1, 1)) / 2
-        pseudo.uncertainties[which] = np.linalg.norm(straight - mirrored, axis=2).mean(1) / frame_side(affines)
+        pseudo.uncertainties[which] = np.linalg.norm(straight - mirrored, axis=2).mean(1) / affine_side(affines)
         for face in faces.of("wider"):
             if overlaps(face_boxes(pseudo.shapes[face, None]), faces.boxes[face, None]) < _LEAST_OVERLAP:
                 pseudo.uncertainties[face] = np.inf

@@ -12,7 +12,7 @@ from mien.aam.start import CROP
 from mien.bundle import Bundle
 from mien.detection.detector import Detector
 from mien.geometry import Array, intersections
-from mien.kernels.boxes import detection_frames
+from mien.kernels.boxes import detection_affines
 from mien.training.networks.bank import Sampler, augment, on_device, seen_angles, seen_shapes
 from mien.training.networks.export import quantised
 from mien.training.networks.faces import FaceTable
@@ -103,4 +103,4 @@ def faceless_affines(found: Array, faces: FaceTable, scene: int) -> Array:
     area, areas = found[:, 2:4].prod(1, keepdims=True), boxes[:, 2:].prod(1)
     shared = intersections(found[:, :4], boxes)
     on_face = (shared > 0.25 * np.minimum(area, areas)) & (areas > area / 12) & (areas < area * 8)
-    return detection_frames(found[~on_face.any(1) & (found[:, 2] >= 14)])
+    return detection_affines(found[~on_face.any(1) & (found[:, 2] >= 14)])

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mien.classifiers.descriptor import descriptor_frames
+from mien.classifiers.descriptor import descriptor_affines
 from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import Array
 from mien.training.data import Sample
@@ -32,7 +32,7 @@ class Traits:
     def __init__(self, faces: FaceTable) -> None:
         self._bank = faces.bank
         self._owners = on_device(faces.owners)
-        self._affines = on_device(descriptor_frames(faces.affines()))
+        self._affines = on_device(descriptor_affines(faces.affines()))
         self._labels = on_device(np.array([_labels(faces.sample(face)) for face in range(len(faces.owners))], float))
 
     def changes(self, count: int, amount: float = 1.0, stretch: float = 0.025) -> Tensor:

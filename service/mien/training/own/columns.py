@@ -9,67 +9,58 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from mien.aam.fitter import Fitter
-from mien.analysis.finder import Finder
 from mien.bundle import Bundle
-from mien.classifiers.attributes import Classifiers
-from mien.classifiers.descriptor import Descriptor
+from mien.classifiers.attributes import ATTRIBUTES
 from mien.classifiers.labels import AGE_EDGES
 from mien.errors import BadData
+from mien.faces import Faces
 from mien.geometry import Array
 from mien.imaging.decode import load_picture
-from mien.kernels.backend import CPU
-from mien.kernels.fit import PATCH
-from mien.kernels.frames import into_patch
 from mien.kernels.svm import Svm
-from mien.options import ATTRIBUTES
+from mien.pipeline.model import Model
+from mien.thesis.class_models import with_patches
 from mien.training.own.dataset import AGE, Picture, assign_folds, describe_split
 from mien.training.own.fitting import find_face, load_portrait, start_on
-from mien.training.own.learners import FittedFaces, Learned, learn_class_models, learn_svm, learn_years, tempered
+from mien.training.own.learners import Learned, learn_class_models, learn_svm, learn_years, tempered
 from mien.training.progress import console, progress
 from mien.training.settings import CLASSIFIERS, SVM, Settings
 from mien.training.svm import band_sigmoids
 
 
-def see(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Picture], FittedFaces]:
+def describe_faces(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Picture], Faces]:
     """The pictures in which a face is found, and those faces."""
-    finder, fitter, descriptor = Finder(bundle), Fitter(bundle), Descriptor(bundle)
-    classifiers, found, rows = Classifiers(bundle, (), CPU), [], []
+    model, found, rows = Model(bundle), [], []
     for each in progress(pictures, "Describing faces"):
         if each.shape is None:
-            starts = find_face(finder, picture := load_picture(each.path), None, cropped)
+            starts = find_face(model.finder, picture := load_picture(each.path), None, cropped)
         else:
             picture, _ = portrait = load_portrait(each.path, each.shape)
-            starts, _ = start_on(finder, portrait, cropped)
-        if not len(starts.shapes):
+            starts, _ = start_on(model.finder, portrait, cropped)
+        if not len(starts):
             console.print(f"{each.where}: no face was found in {each.path}, so it is left out.", markup=False)
             continue
-        fits = fitter(picture, starts)
-        frames = finder.start.align(fits.shapes)
-        yaws = classifiers.angles(starts.turns, fits.features, frames)[:, 0]
-        features = np.append(fits.features, descriptor(picture, frames, yaws))
         found.append(each)
-        rows.append((features, picture.crop(frames[0], PATCH), into_patch(frames[0], fits.shapes[0], PATCH)))
+        rows.append(with_patches(picture, model.describe(picture, model.fit(picture, starts), ())))
     if not found:
         raise BadData("No face was found in any labelled picture. If they are tight crops, set `cropped = true`.")
-    return found, FittedFaces(*map(np.stack, zip(*rows, strict=True)))
+    return found, Faces.joined(*rows)
 
 
 @dataclass
 class Columns:
     bundle: Bundle
     pictures: list[Picture]
-    faces: FittedFaces
+    faces: Faces
     settings: Settings
     known: frozenset[str]  # the people whom the networks learned from, and who so cannot test anything
 
     def train(self, rng: Generator, column: str, method: str) -> dict[str, Svm]:
         """A classifier's part. It is listed in the manifest, with its accuracy."""
         rows = np.flatnonzero([column in picture.labels for picture in self.pictures])
-        pictures, faces = [self.pictures[row] for row in rows], self.faces.select(rows)
+        pictures, faces = [self.pictures[row] for row in rows], self.faces[rows]
         labels = [picture.labels[column] for picture in pictures]
         classes, truths = np.unique(labels, return_inverse=True)
-        learn: Callable[[FittedFaces, Array], Learned] = partial(learn_svm, rng, len(classes))
+        learn: Callable[[Faces, Array], Learned] = partial(learn_svm, rng, len(classes))
         if column == AGE:
             learn, truths = partial(learn_years, rng), np.array(labels, float)
         elif method != SVM:
@@ -83,7 +74,7 @@ class Columns:
         decisions = np.empty((len(rows), 1 if column == AGE else len(classes)))
         for fold in progress(sorted(set(folds[tested])), "Cross-validating"):
             held = folds == fold
-            decisions[held] = learn(faces.select(~held), truths[~held]).decide(faces.select(held))
+            decisions[held] = learn(faces[~held], truths[~held]).decide(faces[held])
         svm, class_models = learn(faces, truths)
         decisions, truths = decisions[tested], truths[tested]
 

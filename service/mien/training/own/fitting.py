@@ -10,17 +10,19 @@ import numpy as np
 from numpy.random import Generator
 
 from mien.aam.fitter import Fitter
-from mien.aam.start import Starts, StartShape
-from mien.analysis.finder import Finder
+from mien.aam.start import StartShape
 from mien.bundle import Bundle
-from mien.geometry import Array, bounding_boxes, frame_side, intersections, overlaps
+from mien.faces import Faces
+from mien.geometry import Array, affine_side, bounding_boxes, intersections, overlaps
 from mien.imaging.decode import load_picture
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.fit import Signing
+from mien.kernels.fit import Embedder
 from mien.kernels.gradients import POINT_FEATURES
+from mien.kernels.search import Search
 from mien.kernels.svm import Svm
 from mien.landmarks import eye_distance
-from mien.options import Options
+from mien.pipeline.finder import Finder
+from mien.pipeline.options import Options
 from mien.training.confidence import judge, try_starts
 from mien.training.embedding import discriminate, view_histograms
 from mien.training.own.transfer import mirror_order
@@ -48,27 +50,29 @@ def load_portrait(path: Path, shape: Array | None) -> Portrait:
     return Portrait(Pyramid(pixels), ((points + 0.5) * pixels.shape[::-1] / size - 0.5).astype(np.float32))
 
 
-def find_face(finder: Finder, picture: Pyramid, shape: Array | None, cropped: bool) -> Starts:
+def find_face(finder: Finder, picture: Pyramid, shape: Array | None, cropped: bool) -> Faces:
     """The one under the landmarks, or else the largest. There may be none."""
     starts = finder.find(picture, Options(cropped=cropped))
-    if shape is None or not len(starts.shapes):
+    if shape is None or not len(starts):
         return starts.first(1)
     boxes, marked = finder.boxes(starts.shapes), bounding_boxes(shape[None])
     under = intersections(boxes, marked)[:, 0] > 0.5 * np.minimum(boxes[:, 2:].prod(1), marked[0, 2:].prod())
-    return starts.select(np.flatnonzero(under)[np.argsort(-overlaps(boxes[under], marked)[:, 0])[:1]])
+    return starts[np.flatnonzero(under)[np.argsort(-overlaps(boxes[under], marked)[:, 0])[:1]]]
 
 
-def start_on(finder: Finder, portrait: Portrait, cropped: bool) -> tuple[Starts, bool]:
+def start_on(finder: Finder, portrait: Portrait, cropped: bool) -> tuple[Faces, bool]:
     """The start on an annotated face, and whether the detector found it. If not, it comes from the landmarks' box."""
     starts = find_face(finder, *portrait, cropped)
-    if len(starts.shapes):
+    if len(starts):
         return starts, True
     return finder.in_box(portrait.picture, bounding_boxes(portrait.shape[None])), False
 
 
 def shape_error(start: StartShape, shape: Array, truth: Array) -> Array:
     """In percent of the eye distance: the true one if the scheme tells it, or else the usual one at that size."""
-    eyes = eye_distance(start.scheme.ibug(truth)) if start.scheme.known else _EYE_SHARE * frame_side(start.align(truth))
+    eyes = (
+        eye_distance(start.scheme.ibug(truth)) if start.scheme.known else _EYE_SHARE * affine_side(start.align(truth))
+    )
     return 100 * np.linalg.norm(shape - truth, axis=-1).mean(-1) / eyes
 
 
@@ -83,8 +87,8 @@ def train_fitter(rng: Generator, bundle: Bundle, portraits: list[Portrait], sett
     views = make_views(rng, start, portraits, 0, "Textures")
     parts = appearance_parts(views, ridge, settings)
     few = rng.permutation(len(portraits))[: OWN_LIMITS.predictor]
-    predictor = train_predictor(rng, parts["search"], views.patches[few], views.truths[few])
-    blank = Signing(np.zeros((1, len(points) * POINT_FEATURES), np.int8), np.zeros(1, np.float32))
+    predictor = train_predictor(rng, Search.from_arrays(parts["search"]), views.patches[few], views.truths[few])
+    blank = Embedder(np.zeros((1, len(points) * POINT_FEATURES), np.int8), np.zeros(1, np.float32))
     return parts | {"ridge": ridge, "predictor": predictor, "signing": blank}
 
 
@@ -103,7 +107,7 @@ def measure(bundle: Bundle, portraits: list[Portrait], cropped: bool) -> Iterato
         yield Measured(start_error, error, detected)
 
 
-def learn_embedding(rng: Generator, bundle: Bundle, portraits: list[Portrait], people: Sequence[str]) -> Signing:
+def learn_embedding(rng: Generator, bundle: Bundle, portraits: list[Portrait], people: Sequence[str]) -> Embedder:
     faces = portraits[: OWN_LIMITS.embedding]
     made_up = view_histograms(rng, bundle, faces * 3).reshape(3, len(faces), -1)
     rows = defaultdict(list)

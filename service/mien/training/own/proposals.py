@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from mien.analysis.analyzer import Analyzer
+from mien.analyzer import Analyzer
 from mien.errors import BadData, MienError, NoFace
 from mien.training.own.files import Folder
 from mien.training.own.pts import write_pts

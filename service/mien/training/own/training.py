@@ -12,16 +12,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from mien.analysis.finder import Finder
 from mien.bundle import Bundle
 from mien.geometry import Array
 from mien.imaging.decode import load_rgb
 from mien.kernels.appearance import Appearance
+from mien.pipeline.finder import Finder
 from mien.training.colour import train_colour
 from mien.training.embedding import Shot, stranger_limit
 from mien.training.head import train_head
 from mien.training.own import fitting
-from mien.training.own.columns import Columns, see
+from mien.training.own.columns import Columns, describe_faces
 from mien.training.own.dataset import PERSON, Dataset, Picture, assign_folds, describe_split
 from mien.training.own.files import read_settings
 from mien.training.own.transfer import adapt_start, inherit, strip
@@ -199,7 +199,7 @@ class Own:
     def _columns(self) -> Columns:
         labelled = [picture for picture in self.data.pictures if picture.labels.keys() & self.data.methods.keys()]
         known = frozenset() if self.base else frozenset(picture.person for picture in self._learned)
-        return Columns(self.bundle, *see(self.bundle, labelled, self.settings.cropped), self.settings, known)
+        return Columns(self.bundle, *describe_faces(self.bundle, labelled, self.settings.cropped), self.settings, known)
 
 
 def _beside(images: Path, name: str) -> Path | None:

@@ -9,10 +9,10 @@ from scipy.optimize import linear_sum_assignment
 from mien.aam.scheme import IBUG
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
+from mien.classifiers.attributes import ATTRIBUTES
 from mien.geometry import Aligner, Array, apply, invert
 from mien.kernels.svm import Svm
 from mien.landmarks import LOWER_INNER_LIP, LOWER_LIDS, UPPER_INNER_LIP, UPPER_LIDS
-from mien.options import ATTRIBUTES
 from mien.training.classifiers import DESCRIPTOR_LENGTH, LISTED, PORTABLE
 from mien.training.runner import Parts
 from mien.training.svm import linear_machine

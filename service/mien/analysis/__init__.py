@@ -1,1 +1,0 @@
-"""Whole pictures and streams of them."""
