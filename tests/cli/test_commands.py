@@ -2,14 +2,16 @@ import csv
 import io
 import json
 import os
+import subprocess
 
 import cv2
 import numpy as np
 import pytest
+from films import film, sound_of
 from mien.imaging.video import Video
 from mien.imaging.video_writer import VideoWriter
 from PIL import Image
-from support import encode, mien, placed, portrait
+from support import MIEN, SHARED, encode, mien, needs_shared, placed, portrait
 
 pytestmark = pytest.mark.usefixtures("analyzer")  # compiles the kernels once for all
 
@@ -79,6 +81,45 @@ def test_csv_of_a_video_has_tracks_and_events(meeting):
     rows = list(csv.DictReader(io.StringIO(mien("analyze", meeting, "--format", "csv", "--fields", "pose").stdout)))
     assert len(rows) == 30
     assert [(row["track"], row["events"]) for row in rows if row["events"]] == [("1", "enter"), ("1", "leave")]
+
+
+def test_without_frames_there_is_only_the_summary(meeting):
+    (summary,) = lines(mien("analyze", meeting, "--no-frames"))
+    assert (summary["type"], summary["duration_s"]) == ("summary", 2.9)
+    assert [person["present_s"] for person in summary["people"]] == pytest.approx([0.9])
+
+
+def test_without_frames_csv_has_a_row_per_person(meeting, album, tmp_path):
+    pair = tmp_path / "pair.mp4"
+    pair.write_bytes(film([np.hstack([portrait(), portrait()[:, ::-1]])] * 25, fps=25))
+    run = mien("analyze", pair, meeting, album, "--no-frames", "--format", "csv", "--save", tmp_path / "out")
+    rows = list(csv.DictReader(io.StringIO(run.stdout)))
+    assert [row["track"] for row in rows] == ["1", "2", "1", "", "", ""]
+    assert [row["gender_label"] for row in rows] == ["female"] * 4 + ["", ""]
+    assert [bool(row["error"]) for row in rows] == [False] * 4 + [True, False]
+    expressions = [float(cell) for name, cell in rows[0].items() if name.startswith("expression_s_") and cell]
+    assert sum(expressions) == pytest.approx(float(rows[0]["present_s"])) == pytest.approx(0.96)
+    assert len(list(Video(tmp_path / "out/pair.annotated.mp4").frames())) == 25
+
+
+@needs_shared
+def test_a_summary_of_fewer_frames_has_the_same_totals():
+    clips = [SHARED / "data/video" / name for name in ("webcam-expressions.mp4", "heads/speech-2.mp4")]
+    every = [line for line in lines(mien("analyze", *clips, "--fields", "pose")) if line["type"] == "summary"]
+    thinned = lines(mien("analyze", *clips, "--fields", "pose", "--no-frames"))
+    for full, thin in zip(every, thinned, strict=True):
+        ((first,), (second,)) = full["people"], thin["people"]
+        for total in "present_s", "facing_s", "talking_s":
+            assert second[total] == pytest.approx(first[total], abs=0.05 * first["present_s"])
+
+
+@pytest.mark.parametrize("format", ["mpegts", "mp4"])
+def test_a_video_may_come_through_a_pipe_and_is_saved_with_its_sound(tmp_path, format):
+    data = film([portrait()] * 10, format, sound="aac")
+    run = subprocess.run([*MIEN, "analyze", "-", "--save", tmp_path], input=data, capture_output=True)
+    *frames, summary = lines(run)
+    assert ([len(frame["faces"]) for frame in frames], summary["source"], run.returncode) == ([1] * 10, "-", 0)
+    assert len(sound_of(tmp_path / "stdin.annotated.mp4")[1]) == pytest.approx(8000, abs=400)
 
 
 def test_an_animated_gif_is_a_video(tmp_path):

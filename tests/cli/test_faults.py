@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 
+import films
 import pytest
 from mien.imaging.video import Video
 from mien.imaging.video_writer import VideoWriter
@@ -132,8 +133,30 @@ def test_every_file_of_an_untidy_folder_is_done_or_reported(tmp_path):
     assert run.returncode == 1
 
 
-def test_a_picture_may_come_through_a_pipe(tmp_path):
-    process = started("/dev/stdin", "--save", tmp_path, stdin=subprocess.PIPE)
+def test_a_damaged_video_gives_its_frames_its_summary_and_an_error(tmp_path):
+    whole = films.film(films.moving(60), "matroska", gop_size=10)
+    (tmp_path / "a.mkv").write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    run = mien("analyze", tmp_path / "a.mkv")
+    *frames, summary, error = map(json.loads, run.stdout.splitlines())
+    assert 10 < len(frames) < 60
+    assert (summary["type"], error["code"], run.returncode) == ("summary", "damaged_image", 1)
+    assert len(run.stderr.splitlines()) == 1
+
+
+def test_a_named_pipe_that_falls_silent_can_be_stopped(tmp_path):
+    os.mkfifo(tmp_path / "feed")
+    process = started(tmp_path / "feed", "--save", tmp_path)
+    with (tmp_path / "feed").open("wb", buffering=0) as feed:
+        feed.write(films.film([portrait()] * 10, "webm", "libvpx", piped=True, bit_rate=10**6))
+        assert [json.loads(process.stdout.readline())["frame"] for _ in range(10)] == list(range(10))
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
+    assert len(json.loads((tmp_path / "feed.summary.json").read_text())["people"]) == 1
+
+
+@pytest.mark.parametrize("pipe", ["/dev/stdin", "-"])
+def test_a_picture_may_come_through_a_pipe(tmp_path, pipe):
+    process = started(pipe, "--save", tmp_path, stdin=subprocess.PIPE)
     assert len(json.loads(process.communicate(encode(portrait()))[0])["faces"]) == 1
     assert (tmp_path / "stdin.annotated.jpg").exists()
 

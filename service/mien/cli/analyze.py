@@ -16,12 +16,16 @@ class Format(StrEnum):
 
 
 def analyze(
-    sources: Annotated[list[str], Argument(help="Images, videos, folders of them, or a camera's number.")],
+    sources: Annotated[
+        list[str], Argument(help="Images, videos, folders of them, - for a pipe, an address, or a camera's number.")
+    ],
     format: Annotated[Format, Option(help="What to write to standard output.")] = Format.jsonl,
     save: Annotated[
         Path | None, Option(help="A folder for annotated pictures and videos, summaries and timelines.")
     ] = None,
     view: Annotated[str, Option(help="How saved faces are drawn: overlay, synthesis or avatar.")] = "overlay",
+    frames: Annotated[bool, Option(help="Write a result for each frame, or only each video's summary.")] = True,
+    reconnect: Annotated[float, Option(min=0, help="For how many seconds a live address is called again.")] = 30,
     fields: Annotated[str | None, Option(help="Comma-separated parts of a face to return.")] = None,
     max_faces: Annotated[int | None, Option(help="[default: 64]")] = None,
     min_face: Annotated[float | None, Option(help="The narrowest face to look for, in pixels.")] = None,
@@ -33,14 +37,12 @@ def analyze(
     device: Device = "auto",
     disable: Disable = "",
 ) -> None:
-    """Analyse images, folders, videos or a camera. A bad file is reported, and the rest are done."""
-    from mien.analyzer import Analyzer
+    """Analyse images, folders, videos, streams or a camera. A bad file is reported, and the rest are done."""
+    from mien.analysis.analyzer import Analyzer
     from mien.cli.files.job import Job
     from mien.cli.files.sources import expand
-    from mien.cli.files.tables import CsvTable, JsonLines
-    from mien.imaging.decode import use_sandbox
-    from mien.pipeline.options import Options, View
-    from mien.validation import checked
+    from mien.cli.files.tables import CsvTable, JsonLines, PeopleTable
+    from mien.options import parse_view
 
     checked(View, view, "view")
     use_sandbox()
@@ -51,7 +53,8 @@ def analyze(
     if isinstance(sys.stdout, TextIOWrapper):  # a name may hold letters that the locale lacks
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the saved files, as on Ctrl-C
-    table = CsvTable(sys.stdout, analyzer, options) if format == Format.csv else JsonLines(sys.stdout)
-    job = Job(analyzer, options, table, save, view)
+    spreadsheet = CsvTable if frames else PeopleTable
+    table = spreadsheet(sys.stdout, analyzer, options) if format == Format.csv else JsonLines(sys.stdout)
+    job = Job(analyzer, options, table, save, view, frames, reconnect)
     job.run(files)
     raise Exit(1 if job.failed else 0)

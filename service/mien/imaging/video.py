@@ -1,120 +1,161 @@
-"""Reading videos and cameras."""
+"""The one reader of videos: a file, a pipe or an address in, frames and sound out."""
 
-import os
-import queue
-import threading
 from collections.abc import Generator, Iterator
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
-from time import monotonic
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple, Self
 
-import cv2
+import av
+from av.audio.codeccontext import AudioCodecContext
 
 from mien.errors import DamagedImage, Unreadable
-from mien.geometry import Array
-from mien.imaging.containers import is_cut_short, is_mirrored
-from mien.imaging.decode import check_size, read_file
+from mien.imaging.video_codec import decode_packet, limit_codec
+from mien.imaging.video_container import SOUND_DECODERS, Replay, open_file, open_url, video_stream
+from mien.imaging.video_damage import Packets
+from mien.imaging.video_frame import VideoFrame
+from mien.imaging.video_thinning import Thinning
 
-_READ_AHEAD = 4
-# A higher rate than this is the tick of the file's clock, as in a browser's recording.
+__all__ = ["Sound", "Video", "VideoFrame", "open_path", "usual_fps"]
+
 _USUAL_FPS, _HIGHEST_FPS = 25.0, 250
-_MOST_BAD_FRAMES = 250
+# A longer step back is a clock that has started again, as where two recordings are joined.
+_RESTART_S = 1.0
+_TICK_S = 0.001
 
 
-class VideoFrame(NamedTuple):
+class Sound(NamedTuple):
+    """A packet of sound, still encoded, with its time on the frames' clock."""
+
     time: float
-    rgb: Array
+    packet: av.Packet
+    decoder: AudioCodecContext
 
 
 class Video:
-    """A file, or a camera by its number. Frames come upright, and are decoded ahead on a thread of their own."""
+    """Reads a path, a binary file from its start, or an address, once. Only a `str` is taken for an address.
 
-    def __init__(self, source: Path | int) -> None:
-        self._live = isinstance(source, int)
-        self._cut_short = self._mirrored = False
-        if isinstance(source, int):
-            self._capture = cv2.VideoCapture(source)
-        else:
-            read_file(source, 1)  # OpenCV would not say why it cannot be read
-            self._cut_short, self._mirrored = is_cut_short(source), is_mirrored(source)
-            self._capture = cv2.VideoCapture(opencv_name(source), cv2.CAP_FFMPEG)
-        if not self._capture.isOpened():
-            if self._live:
-                raise Unreadable(f"Camera {source} cannot be opened. Is it connected, and not in use?")
-            raise self._damage(None)
-        get = self._capture.get
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-        check_size(int(get(cv2.CAP_PROP_FRAME_WIDTH)), int(get(cv2.CAP_PROP_FRAME_HEIGHT)))
-        fps, count = get(cv2.CAP_PROP_FPS), get(cv2.CAP_PROP_FRAME_COUNT)
-        self.fps = fps if 0 < fps <= _HIGHEST_FPS else _USUAL_FPS
-        self.frame_count = int(count) if count > 0 and fps == self.fps else None
-        self._sideways = get(cv2.CAP_PROP_ORIENTATION_META) % 180 == 90
-        aspect = get(cv2.CAP_PROP_SAR_NUM) / max(get(cv2.CAP_PROP_SAR_DEN), 1)
-        self._pixel_aspect = aspect if 0.25 <= aspect <= 4 else 1
+    Times begin at `start`, and only go forward. A file that is handed in is left open.
+    """
 
-    def frames(self) -> Generator[VideoFrame, None, None]:
-        """Every frame that can be decoded. After the last one, raises DamagedImage if some were lost."""
-        frames: queue.Queue[VideoFrame | Exception | None] = queue.Queue(_READ_AHEAD)
-        stop = threading.Event()
+    def __init__(self, source: Path | BinaryIO | Replay | str, start: float = 0) -> None:
+        with ExitStack() as opened, av.logging.Capture() as log:
+            if isinstance(source, Path):
+                source = opened.enter_context(open_path(source))
+            container = opened.enter_context(open_url(source) if isinstance(source, str) else open_file(source))
+            self._stream = stream = video_stream(container)
+            self._opened = opened.pop_all()
+        self._codec, self._packets = limit_codec(stream.codec_context), Packets(container, stream, log)
+        self._time: float | None = None
+        self._start, self._shift = (
+            start,
+            None if stream.start_time is None else start - self._seconds(stream.start_time),
+        )
+        self._bad_frames = self._lag = 0
 
-        def read_ahead() -> None:
-            try:
-                for frame in self._decode():
-                    frames.put(frame)
-                    if stop.is_set():
-                        break
-                frames.put(None)
-            except Exception as error:
-                frames.put(error)
+        self.fps = usual_fps(float(stream.guessed_rate or 0))
+        self.frame_count = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
+        self.bit_rate = stream.bit_rate or container.bit_rate or None
+        self.live = isinstance(source, str) and container.duration is None and not container.size
+        readable = (track for track in container.streams.audio if track.codec_context and track.name in SOUND_DECODERS)
+        self.sound = next((track for track in readable if track.sample_rate), None)
 
-        reader = threading.Thread(target=read_ahead, daemon=True)
-        reader.start()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Reading to the end does this too."""
+        self._opened.close()
+
+    @property
+    def losses(self) -> int:
+        """How many frames or stretches have been lost so far."""
+        return self._bad_frames + self._packets.gaps
+
+    def frames(self, thin: bool = False) -> Generator[VideoFrame, None, None]:
+        """Every frame that can be decoded. After the last one, raises DamagedImage if some were lost.
+
+        With `thin`, only the 10 to 13 a second that a summary needs.
+        """
+        return (item for item in self.play(thin) if isinstance(item, VideoFrame))
+
+    def play(self, thin: bool = False) -> Generator[VideoFrame | Sound, None, None]:
+        """As `frames`, with the sound between them."""
+        whole_until = self._start
+        for item in self.salvage(thin):
+            if isinstance(item, VideoFrame) and not self.losses:
+                whole_until = item.time
+            yield item
+        fault = "cut short" if self._packets.cut_short else "damaged"
+        if self._time is None:
+            raise DamagedImage(f"No frame can be decoded: the video is {fault}. Copy or export it again.")
+        if self.losses or self._packets.cut_short:
+            raise DamagedImage(f"The video is {fault}: frames are missing after {whole_until:.1f} s. Copy it again.")
+
+    def salvage(self, thin: bool = False) -> Generator[VideoFrame | Sound, None, None]:
+        """As `play`, but what is lost is only counted, as suits a live stream."""
+        thinning, skipped = Thinning(self.fps) if thin else None, None
+        with self:
+            for item in self._read(thinning):
+                if isinstance(item, VideoFrame):
+                    skipped = item if thinning and not thinning.keeps(item.time) else None
+                if item is not skipped:
+                    yield item
+        if skipped:  # the last frame tells how long everybody stayed
+            yield skipped
+
+    def _read(self, thinning: Thinning | None) -> Iterator[VideoFrame | Sound]:
+        for packet in self._packets:
+            if packet.stream is self._stream:
+                if thinning and packet.pts is not None and self._shift is not None:
+                    wanted = thinning.may_keep(self._seconds(packet.pts) + self._shift)
+                    self._codec.skip_frame = "DEFAULT" if wanted else "NONREF"
+                yield from self._decode(packet)
+            elif packet.stream is self.sound and packet.pts is not None and self._shift is not None:
+                yield Sound(float(packet.pts * packet.time_base) + self._shift, packet, self.sound.codec_context)
+        yield from self._decode(None)
+
+    def _decode(self, packet: av.Packet | None) -> Iterator[VideoFrame]:
         try:
-            while (item := frames.get()) is not None:
-                if isinstance(item, Exception):
-                    raise item
-                yield item
-        finally:
-            stop.set()
-            while reader.is_alive():
-                with suppress(queue.Empty):
-                    frames.get(timeout=0.01)
-            self._capture.release()
-
-    def _decode(self) -> Iterator[VideoFrame]:
-        time, began, failures, lost_at = None, monotonic(), 0, None
-        while failures <= (0 if self._live else _MOST_BAD_FRAMES):  # a bad frame and the end look alike
-            decoded, bgr = self._capture.read()
-            if not decoded:
-                failures += 1
+            frames = decode_packet(self._codec, packet)
+        except DamagedImage:
+            # A recording of a broadcast starts between key frames, and has lost nothing by that.
+            self._bad_frames += self._time is not None or (packet is not None and packet.is_keyframe)
+            return
+        for frame in frames:
+            if frame.is_corrupt:
+                self._bad_frames += 1
                 continue
-            if failures and lost_at is None:
-                lost_at = time
-            stamp = monotonic() - began if self._live else self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-            # A bare stream has no timestamps.
-            time = max(stamp, 0) if time is None else stamp if stamp > time else time + 1 / self.fps
-            failures = 0
-            yield VideoFrame(time, self._as_shown(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB, bgr)))
-        if time is None or lost_at is not None or self._cut_short:
-            raise self._damage(time if self._cut_short else lost_at)
+            aspect = self._stream.sample_aspect_ratio or self._codec.sample_aspect_ratio or 1
+            self._time = self._time_of(frame)
+            yield VideoFrame(self._time, frame, float(aspect))
 
-    def _as_shown(self, rgb: Array) -> Array:
-        if self._mirrored:  # OpenCV has turned the stored rows the right way, which leaves the columns reversed
-            rgb = cv2.flip(rgb, int(self._sideways))
-        if self._pixel_aspect != 1:  # camcorders and DVDs store pixels that are not square
-            across, down = (1, self._pixel_aspect) if self._sideways else (self._pixel_aspect, 1)
-            rgb = cv2.resize(rgb, None, fx=across, fy=down)
-        return rgb
+    def _time_of(self, frame: av.VideoFrame) -> float:
+        expected = self._start if self._time is None else self._time + 1 / self.fps
+        if (stamp := frame.best_effort_timestamp) is None:  # as in a bare stream
+            return round(expected, 6)
+        if self._time is None and frame.pts is None:  # an AVI's stamps are late by the frames that a decoder holds
+            self._lag = stamp - (self._stream.start_time or 0)
+        stamp -= self._lag
+        if self._shift is None or self._seconds(stamp) + self._shift < expected - _RESTART_S:
+            self._shift = expected - self._seconds(stamp)
+        earliest = self._start if self._time is None else self._time + _TICK_S
+        return round(max(self._seconds(stamp) + self._shift, earliest), 6)
 
-    def _damage(self, time: float | None) -> DamagedImage:
-        fault = "cut short" if self._cut_short else "damaged"
-        if time is None:
-            cause = fault if self._cut_short else "damaged, or has no picture in a codec that FFmpeg reads"
-            return DamagedImage(f"No frame can be decoded: the video is {cause}. Copy or export it again.")
-        return DamagedImage(f"The video is {fault}: frames are missing after {time:.1f} s. Copy it again.")
+    def _seconds(self, stamp: Any) -> float:
+        return float(stamp * self._stream.time_base)
 
 
-def opencv_name(path: Path) -> Any:
-    """Absolute, so that it cannot be taken for a URL, and as bytes, since OpenCV crashes on text that is not UTF-8."""
-    return os.fsencode(path.resolve())
+def open_path(path: Path) -> BinaryIO:
+    """Unbuffered, so that a pipe's bytes are passed on as they come."""
+    try:
+        return path.open("rb", buffering=0)
+    except OSError as error:
+        raise Unreadable(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+
+
+def usual_fps(stated: float) -> float:
+    """A very high rate is only the tick of a file's clock, as in a browser's recording."""
+    return stated if 0.01 <= stated <= _HIGHEST_FPS else _USUAL_FPS

@@ -1,41 +1,117 @@
-"""Writing videos."""
+"""Writes videos that browsers play."""
 
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
 
+import av
 import cv2
+import numpy as np
+from av.audio.stream import AudioStream
+from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.geometry import Array
-from mien.imaging.containers import is_cut_short
-from mien.imaging.video import opencv_name
+from mien.imaging.video import Sound
+from mien.imaging.video_sound import SoundTrack
 
-_LONGEST_PAUSE_S = 10
+_TICK = Fraction(1, 1000)
+_BT709 = 1
+# Below this, labels cannot be read.
+_LEAST_BITS_A_PIXEL = 0.02
+_MOST_EARLY_SOUNDS = 1000
 
 
 class VideoWriter:
-    """Writes an MP4 at a constant rate, repeating or skipping frames to keep them at their times."""
+    """Writes H.264 in an MP4, at the size of the first frame. If it fails, it raises OSError and leaves no file.
 
-    def __init__(self, path: Path, fps: float) -> None:
-        self._path, self._fps, self._written = path, fps, 0
-        self._writer: cv2.VideoWriter | None = None
+    `bit_rate` is one to stay under. `sound` is the stream whose packets `write_sound` gets. They are encoded anew
+    without `copy_sound`, as they must be if their format may change.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        fps: float,
+        bit_rate: int | None = None,
+        sound: AudioStream | None = None,
+        copy_sound: bool = True,
+    ) -> None:
+        self._path, self._fps, self._bit_rate = path, fps, bit_rate
+        # With its protocol, so that no name can be taken for an address.
+        self._output = av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "+faststart"})
+        self._stream = self._output.add_stream("libx264", Fraction(fps).limit_denominator(1001), time_base=_TICK)
+        self._sound = SoundTrack(self._output, sound, copy_sound) if sound else None
+        self._waiting: deque[Sound] = deque(maxlen=_MOST_EARLY_SOUNDS)  # until a frame tells the size
+        self._reformatter = VideoReformatter()
+        self._tick = -1
+        self._failure: OSError | None = None
 
     def write(self, time: float, rgb: Array) -> None:
-        if self._writer is None:
-            self._size, self._began = (rgb.shape[1], rgb.shape[0]), time
-            self._writer = cv2.VideoWriter(
-                opencv_name(self._path), cv2.VideoWriter.fourcc(*"mp4v"), self._fps, self._size
+        with self._whole_or_nothing():
+            if self._tick < 0:
+                self._set_up(rgb.shape[1], rgb.shape[0])
+            frame = av.VideoFrame.from_ndarray(_letterbox(rgb, self._stream.width, self._stream.height), "rgb24")
+            frame = self._reformatter.reformat(
+                frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
             )
-            if not self._writer.isOpened():
-                raise OSError(f"Cannot write {str(self._path)!r}.")
-        bgr = cv2.cvtColor(cv2.resize(rgb, self._size), cv2.COLOR_RGB2BGR)
-        # A camera's clock can jump by hours, which must not fill the disk.
-        self._began = max(self._began, time - self._written / self._fps - _LONGEST_PAUSE_S)
-        while self._written <= round((time - self._began) * self._fps):
-            self._writer.write(bgr)
-            self._written += 1
+            self._tick = max(round(time / _TICK), self._tick + 1)
+            frame.pts, frame.time_base = self._tick, _TICK
+            self._encode(frame)
+
+    def write_sound(self, sound: Sound) -> None:
+        self._waiting.append(sound)
+        with self._whole_or_nothing():
+            self._pass_sound_on()
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()  # OpenCV reports no failed write, so look at the file
-            if self._written and (not self._path.stat().st_size or is_cut_short(self._path)):
-                self._path.unlink()
-                raise OSError(f"Cannot finish {str(self._path)!r}. Is the disk full?")
+        if self._failure:
+            raise self._failure
+        with self._whole_or_nothing():
+            if self._tick >= 0:
+                self._encode(None)
+                self._output.mux(self._sound.last_packets() if self._sound else [])
+            self._output.close()
+
+    def _set_up(self, width: int, height: int) -> None:
+        codec = self._stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
+        codec.color_range, codec.thread_type = ColorRange.MPEG, av.codec.context.ThreadType.FRAME
+        codec.options = {"preset": "veryfast", "crf": "26"}
+        if self._bit_rate:
+            most = min(round(max(self._bit_rate, _LEAST_BITS_A_PIXEL * width * height * self._fps, 1000)), 10**9)
+            codec.options |= {"maxrate": str(most), "bufsize": str(most)}
+
+    def _encode(self, frame: av.VideoFrame | None) -> None:
+        for packet in self._stream.encode(frame):
+            packet.duration = max(round(1 / (self._fps * _TICK)), 1)  # or the last frame would never be shown
+            self._output.mux(packet)
+        self._pass_sound_on()
+
+    def _pass_sound_on(self) -> None:
+        while self._sound and self._waiting and self._tick >= 0:
+            self._output.mux(self._sound.packets(self._waiting.popleft()))
+
+    @contextmanager
+    def _whole_or_nothing(self) -> Iterator[None]:
+        try:
+            yield
+        except av.FFmpegError as error:
+            with suppress(av.FFmpegError):
+                self._output.close()
+            self._path.unlink(missing_ok=True)
+            self._failure = OSError(f"Cannot write {str(self._path)!r}: {error.strerror}.")
+            raise self._failure from error
+
+
+def _letterbox(rgb: Array, width: int, height: int) -> Array:
+    """The picture in the middle of a black one, as large as fits. An odd side is only padded."""
+    if not (0 <= width - rgb.shape[1] <= 1 and 0 <= height - rgb.shape[0] <= 1):
+        scale = min(width / rgb.shape[1], height / rgb.shape[0])
+        size = max(round(rgb.shape[1] * scale), 1), max(round(rgb.shape[0] * scale), 1)
+        rgb = cv2.resize(rgb, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    across, down = width - rgb.shape[1], height - rgb.shape[0]
+    margins = (down // 2, down - down // 2), (across // 2, across - across // 2), (0, 0)
+    return np.pad(rgb, margins) if across or down else rgb

@@ -1,6 +1,5 @@
 """One run of `mien analyze`."""
 
-import os
 import sys
 from contextlib import ExitStack, closing
 from functools import partial
@@ -11,23 +10,30 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
-from mien.analyzer import Analyzer
+from mien.analysis.analyzer import Analyzer
+from mien.analysis.stream import Stream
+from mien.cli.files.ahead import read_ahead
 from mien.cli.files.saving import Recording, save_annotated
-from mien.cli.files.sources import is_video
-from mien.cli.files.tables import CsvTable, JsonLines
+from mien.cli.files.sources import Playable, Source, name_of, opened
+from mien.cli.files.tables import Table
 from mien.errors import MienError
-from mien.imaging.decode import load_rgb, read_file
-from mien.imaging.video import Video
-from mien.pipeline.options import Options
-
-# Names that are not UTF-8 stay apart, and stay valid text.
-_ESCAPE = "backslashreplace"
+from mien.imaging.decode import load_rgb
+from mien.imaging.video import Sound
+from mien.options import Options
 
 
 class Job:
     def __init__(
-        self, analyzer: Analyzer, options: Options, table: JsonLines | CsvTable, folder: Path | None, view: str
+        self,
+        analyzer: Analyzer,
+        options: Options,
+        table: Table,
+        folder: Path | None,
+        view: str,
+        frames: bool,
+        patience: float,
     ) -> None:
+        self._frames, self._patience = frames, patience
         self._paint = partial(analyzer.repaint, view=view)
         self._analyzer, self._options, self._table, self._folder = analyzer, options, table, folder
         # A bar would be torn up by results that go to the same terminal.
@@ -40,42 +46,46 @@ class Job:
         if folder:
             folder.mkdir(parents=True, exist_ok=True)
 
-    def run(self, sources: list[Path | int]) -> None:
+    def run(self, sources: list[Source]) -> None:
         with self._progress:
             for source in self._progress.track(sources, description="Files"):
-                name = f"camera-{source}" if isinstance(source, int) else os.fsencode(source).decode(errors=_ESCAPE)
+                name = name_of(source)
                 try:
-                    if isinstance(source, int) or is_video(source):
-                        self._video(source, name)
-                    else:
-                        self._image(source, name)
+                    with opened(source, self._patience) as content:
+                        if isinstance(content, bytes):
+                            self._image(content, name)
+                        else:
+                            self._video(content, name)
                 except MienError as error:
                     self.failed = True
                     self._table.write(name, error.to_dict() | {"type": "error"})
                     print(f"mien: {name!r}: {error}", file=sys.stderr)
 
-    def _image(self, path: Path, name: str) -> None:
-        encoded = read_file(path)  # once, as it may be a pipe
+    def _image(self, encoded: bytes, name: str) -> None:
         result = self._analyzer.run(encoded, self._options)
         self._table.write(name, result.to_dict())
         if self._folder:
             save_annotated(self._folder, name, self._paint(load_rgb(encoded), result.faces))
 
-    def _video(self, source: Path | int, name: str) -> None:
-        video = Video(source)
-        stream = self._analyzer.stream(video.fps, **dict(self._options))
+    def _video(self, video: Playable, name: str) -> None:
+        stream = Stream(self._analyzer.model, self._options, video.fps)
+        thin = not self._frames and not self._folder  # a saved video shows every frame
         task = self._progress.add_task(escape(Path(name).name), total=video.frame_count)
         with ExitStack() as finish:  # also on Ctrl-C, which is how a camera ends
             finish.callback(self._progress.remove_task, task)
             recording = (
-                finish.enter_context(closing(Recording(self._folder, name, video.fps, stream)))
-                if self._folder
-                else None
+                finish.enter_context(closing(Recording(self._folder, name, video, stream))) if self._folder else None
             )
-            finish.callback(lambda: self._table.write(name, stream.summary().to_dict()))
-            for time, rgb in finish.enter_context(closing(video.frames())):
-                result = stream.push(rgb, time)
-                self._table.write(name, result.to_dict())
+            result = None  # a video without a frame has no summary
+            finish.callback(lambda: result and self._table.write(name, stream.summary().to_dict()))
+            for item in finish.enter_context(closing(read_ahead(video.play(thin)))):
+                if isinstance(item, Sound):
+                    if recording:
+                        recording.add_sound(item)
+                    continue
+                result = stream.push(item.grey, item.time)
+                if self._frames:
+                    self._table.write(name, result.to_dict())
                 if recording:
-                    recording.add(self._paint(rgb, result.faces), result)
-                self._progress.advance(task)
+                    recording.add(self._paint(item.rgb, result.faces), result)
+                self._progress.update(task, completed=round(item.time * video.fps) + 1)

@@ -8,7 +8,11 @@ from pathlib import Path
 import orjson
 from PIL import Image
 
+from mien.analysis.stream import Stream
+from mien.cli.files.sources import PIPE, Playable
 from mien.geometry import Array
+from mien.imaging.timeline import Timeline
+from mien.imaging.video import Sound
 from mien.imaging.video_writer import VideoWriter
 from mien.pipeline.outputs import FrameResult
 from mien.reports.timeline import Timeline
@@ -26,25 +30,33 @@ def save_annotated(folder: Path, name: str, rgb: Array) -> None:
 class Recording:
     """The files that are saved for one video."""
 
-    def __init__(self, folder: Path, name: str, fps: float, stream: Stream) -> None:
+    def __init__(self, folder: Path, name: str, source: Playable, stream: Stream) -> None:
         video, self._summary, self._picture = _unused_paths(
             folder, name, "annotated.mp4", "summary.json", "timeline.png"
         )
-        self._writer, self._timeline, self._stream = VideoWriter(video, fps), Timeline(), stream
+        # An address may come back with another kind of sound.
+        self._writer = VideoWriter(video, source.fps, source.bit_rate, source.sound, copy_sound=not source.live)
+        self._timeline, self._stream, self._empty = Timeline(), stream, True
 
     def add(self, rgb: Array, result: FrameResult) -> None:
         self._writer.write(result.time, rgb)
         self._timeline.add(result)
+        self._empty = False
+
+    def add_sound(self, sound: Sound) -> None:
+        self._writer.write_sound(sound)
 
     def close(self) -> None:
         self._writer.close()
+        if self._empty:
+            return
         _save(self._summary, orjson.dumps(self._stream.summary().to_dict(), option=orjson.OPT_INDENT_2))
         _save(self._picture, _encoded(self._timeline.draw(), "PNG"))
 
 
 def _unused_paths(folder: Path, name: str, *endings: str) -> list[Path]:
     """Paths named after a source, numbered if need be, so that no file is ever replaced."""
-    stem = Path(name).stem.encode()[:_LONGEST_STEM].decode(errors="ignore")
+    stem = ("stdin" if name == PIPE else Path(name).stem).encode()[:_LONGEST_STEM].decode(errors="ignore")
     choices = ([folder / f"{stem}{f'-{n}' if n > 1 else ''}.{ending}" for ending in endings] for n in count(1))
     return next(paths for paths in choices if not any(os.path.lexists(path) for path in paths))
 

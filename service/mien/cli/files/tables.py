@@ -2,14 +2,15 @@
 
 import csv
 from collections.abc import Iterator
-from typing import Any, TextIO
+from dataclasses import fields, replace
+from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 import orjson
 
-from mien.analyzer import Analyzer
-from mien.pipeline.options import Options
-from mien.results import Signals
+from mien.analysis.analyzer import Analyzer
+from mien.options import Options
+from mien.results import Person, Signals
 
 
 class JsonLines:
@@ -26,12 +27,8 @@ class CsvTable:
     """A row for each face, and one for each image or frame that has none, or that failed."""
 
     def __init__(self, output: TextIO, analyzer: Analyzer, options: Options) -> None:
-        # A crop always gives one face, which shows the parts that this model and these options give.
-        example = analyzer.run(
-            np.zeros((64, 64), np.uint8), options.model_copy(update={"box": None, "cropped": True})
-        ).to_dict()
         signals = [f"signals_{name}" for name in Signals._fields]
-        parts = _columns(example["faces"][0])
+        parts = _columns(_example_face(analyzer, options))
         columns = ["source", "frame", "time", "face", "track", *signals, "events", *parts, "truncated", "error"]
         self._output, self._writer = output, csv.DictWriter(output, columns, lineterminator="\n")
         self._writer.writeheader()
@@ -51,6 +48,35 @@ class CsvTable:
         rows += [{"track": track, "events": kinds} for track, kinds in events.items()]
         self._writer.writerows(common | row for row in rows or [{}])
         self._output.flush()
+
+
+class PeopleTable:
+    """A row for each person of a video or face of an image, and one for each source that has none, or that failed."""
+
+    def __init__(self, output: TextIO, analyzer: Analyzer, options: Options) -> None:
+        face = _example_face(analyzer, options)
+        parts = face | {"expression_s": face.get("expression", {}).get("scores", {})}
+        example = {part.name: parts.get(part.name) for part in fields(Person)}
+        columns = ["source", "duration_s", *_columns(example), "error"]
+        self._output, self._writer = output, csv.DictWriter(output, columns, extrasaction="ignore", lineterminator="\n")
+        self._writer.writeheader()
+
+    def write(self, source: str, document: dict[str, Any]) -> None:
+        common = {"source": _as_text(source), "error": _as_text(document.get("detail", ""))}
+        common |= {"duration_s": document.get("duration_s", "")}
+        for person in document.get("people") or document.get("faces") or [{}]:
+            # A list has no fixed length, so it stays in one cell.
+            lists = {name: orjson.dumps(part).decode() for name, part in person.items() if isinstance(part, list)}
+            self._writer.writerow(common | dict(_cells("", person | lists)))
+        self._output.flush()
+
+
+Table: TypeAlias = JsonLines | CsvTable | PeopleTable
+
+
+def _example_face(analyzer: Analyzer, options: Options) -> dict[str, Any]:
+    """A crop always gives one face, which shows the parts that this model and these options give."""
+    return analyzer.run(np.zeros((64, 64), np.uint8), replace(options, box=None, cropped=True)).to_dict()["faces"][0]
 
 
 def _columns(face: dict[str, Any]) -> list[str]:

@@ -1,0 +1,127 @@
+"""What reading a video costs `mien analyze`: a summary against decoding alone, HDR against SDR, and an hour's memory.
+
+Times are CPU times of the whole process, and each is the least of a few runs.
+"""
+
+import io
+import json
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterable
+from contextlib import redirect_stdout
+from pathlib import Path
+from time import process_time
+from typing import Any
+
+import av
+import cv2
+from footage import clip, cover, gallery
+from mien import Analyzer
+from mien.cli.files.job import Job
+from mien.cli.files.tables import JsonLines
+from mien.geometry import Array
+
+FPS, RUNS = 25, 3
+TOTALS = "present_s", "facing_s", "talking_s"
+HDR = {"pix_fmt": "yuv420p10le", "colorspace": 9, "color_primaries": 9, "color_trc": 18}  # BT.2020 and HLG, as phones
+
+
+def record(path: Path, frames: list[Array], codec: str = "libx264", **settings: Any) -> Path:
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(codec, FPS, width=frames[0].shape[1], height=frames[0].shape[0], **settings)
+        stream.codec_context.thread_type = "FRAME"  # one slice a frame, as is usual
+        for rgb in frames:
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, "rgb24")))
+        output.mux(stream.encode(None))
+    return path
+
+
+def repeated(short: Path, path: Path, minutes: int) -> Path:
+    with av.open(str(short)) as source, av.open(str(path), "w") as output:
+        stream, length = output.add_stream_from_template(source.streams.video[0]), source.streams.video[0].duration
+        for turn in range(round(60 * minutes * av.time_base / source.duration)):
+            source.seek(0)
+            for packet in source.demux(video=0):
+                if packet.size:
+                    packet.stream, packet.pts, packet.dts = (
+                        stream,
+                        packet.pts + turn * length,
+                        packet.dts + turn * length,
+                    )
+                    output.mux(packet)
+    return path
+
+
+def cpu_seconds(jobs: Iterable[Callable[[], Any]]) -> list[float]:
+    """The jobs take turns, so that a busy spell of the machine meets them all."""
+    times: dict[Callable[[], Any], list[float]] = {job: [] for job in jobs}
+    for _ in range(RUNS):
+        for job, taken in times.items():
+            began = process_time()
+            job()
+            taken.append(process_time() - began)
+    return [min(taken) for taken in times.values()]
+
+
+def decode(path: Path) -> None:
+    with av.open(str(path)) as container:
+        container.streams.video[0].thread_count = 1
+        for _ in container.decode(video=0):
+            pass
+
+
+def analyse(analyzer: Analyzer, path: Path, frames: bool) -> dict[str, Any]:
+    """What the command does once it has started. Returns the summary."""
+    with redirect_stdout(io.StringIO()) as output:
+        Job(analyzer, analyzer.options({}), JsonLines(output), None, "overlay", frames, 0).run([path])
+    return json.loads(output.getvalue().splitlines()[-1])
+
+
+def summaries(analyzer: Analyzer, folder: Path) -> None:
+    frames = gallery(3, 500)
+    print("| 720p gallery of nine, 20 s | Decoding alone | Every frame | `--no-frames` | Times decoding | Totals |")
+    print("| --- | --- | --- | --- | --- | --- |")
+    for name, options in ("x264's defaults", {}), ("No B-frames, 2 Mbit/s", {"bf": "0", "b": "2M"}):
+        path = record(folder / "gallery.mp4", frames, options=options)
+        runs = [lambda path=path, every=every: analyse(analyzer, path, every) for every in (True, False)]
+        alone, full, thin = cpu_seconds([lambda path=path: decode(path), *runs])
+        people = [run()["people"] for run in runs]
+        sums = [[sum(person.get(total, 0) for person in found) for found in people] for total in TOTALS]
+        totals = ", ".join(f"{total} {b:.1f} for {a:.1f}" for total, (a, b) in zip(TOTALS, sums, strict=True))
+        print(f"| {name} | {alone:.2f} s | {full:.2f} s | {thin:.2f} s | {thin / alone:.1f} | {totals} |")
+
+
+def hdr(analyzer: Analyzer, folder: Path) -> None:
+    frames = [cover(rgb, 1920, 1080) for rgb in clip("webcam-expressions.mp4", 100)]
+    options = {"preset": "ultrafast", "x265-params": "log-level=none"}
+    kinds = {"sdr.mp4": {}, "hdr.mp4": HDR}
+    paths = [record(folder / name, frames, "libx265", options=options, **kind) for name, kind in kinds.items()]
+    plain, deep = cpu_seconds([lambda path=path: analyse(analyzer, path, True) for path in paths])
+    print(f"\n4 s of 1080p HEVC take {plain:.2f} s in SDR and {deep:.2f} s in HDR: {deep / plain:.2f} times as much.")
+
+
+def memory(analyzer: Analyzer, folder: Path) -> None:
+    short = record(folder / "short.mp4", [cover(rgb, 320, 180) for rgb in clip("webcam-expressions.mp4", 750)])
+    print("\n| Peak memory | 6 minutes | 60 minutes |\n| --- | --- | --- |")
+    paths = [repeated(short, folder / f"{minutes}.mp4", minutes) for minutes in (6, 60)]
+    for name, flags in ("`--no-frames`", ["--no-frames"]), ("`--save`", ["--save", str(folder / "saved")]):
+        print(f"| {name} | {' | '.join(f'{peak_megabytes(path, flags):.0f} MB' for path in paths)} |")
+
+
+def peak_megabytes(path: Path, flags: list[str]) -> float:
+    """From Linux's own count, since `ru_maxrss` starts at the size of the parent."""
+    report = "import atexit, sys; atexit.register(lambda: sys.stderr.write(open('/proc/self/status').read()))"
+    command = [sys.executable, "-c", f"{report}; from mien.cli import main; main()", "analyze", str(path), *flags]
+    status = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True, check=True).stderr
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+if __name__ == "__main__":
+    cv2.setNumThreads(1)
+    analyzer = Analyzer(device="cpu")
+    analyzer.warm_up()
+    with tempfile.TemporaryDirectory() as folder:
+        for measure in summaries, hdr, memory:
+            if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
+                measure(analyzer, Path(folder))
