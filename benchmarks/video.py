@@ -9,13 +9,15 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from contextlib import redirect_stdout
+from functools import partial
+from itertools import cycle
 from pathlib import Path
 from time import process_time
 from typing import Any
 
 import av
 import cv2
+import numpy as np
 from footage import clip, cover, gallery
 from mien import Analyzer
 from mien.cli.files.job import Job
@@ -73,32 +75,51 @@ def decode(path: Path) -> None:
 
 def analyse(analyzer: Analyzer, path: Path, frames: bool) -> dict[str, Any]:
     """What the command does once it has started. Returns the summary."""
-    with redirect_stdout(io.StringIO()) as output:
-        Job(analyzer, analyzer.options({}), JsonLines(output), None, "overlay", frames, 0).run([path])
+    output = io.StringIO()
+    Job(analyzer, analyzer.options({}), JsonLines(output), None, "overlay", frames, 0).run([path])
     return json.loads(output.getvalue().splitlines()[-1])
 
 
+def meeting(count: int) -> list[Array]:
+    """Nine people who all move, where most of `gallery`'s are swaying portraits."""
+    names = [f"speech-{number}" for number in (1, 2, 3)] + [f"mute-{number}" for number in range(1, 7)]
+    clips = [
+        [cv2.resize(rgb, (240, 240), interpolation=cv2.INTER_AREA) for rgb in clip(f"heads/{name}.mp4", count)]
+        for name in names
+    ]
+    frames = np.full((count, 720, 1280, 3), 32, np.uint8)
+    for place, tile in enumerate(clips):
+        top, left = 240 * (place // 3), 426 * (place % 3) + 94
+        for frame, rgb in zip(frames, cycle(tile + tile[-2:0:-1])):
+            frame[top : top + 240, left : left + 240] = rgb
+    return list(frames)
+
+
 def summaries(analyzer: Analyzer, folder: Path) -> None:
-    frames = gallery(3, 500)
     print("| 720p gallery of nine, 20 s | Decoding alone | Every frame | `--no-frames` | Times decoding | Totals |")
     print("| --- | --- | --- | --- | --- | --- |")
-    for name, options in ("x264's defaults", {}), ("No B-frames, 2 Mbit/s", {"bf": "0", "b": "2M"}):
-        path = record(folder / "gallery.mp4", frames, options=options)
-        runs = [lambda path=path, every=every: analyse(analyzer, path, every) for every in (True, False)]
-        alone, full, thin = cpu_seconds([lambda path=path: decode(path), *runs])
-        people = [run()["people"] for run in runs]
-        sums = [[sum(person.get(total, 0) for person in found) for found in people] for total in TOTALS]
-        totals = ", ".join(f"{total} {b:.1f} for {a:.1f}" for total, (a, b) in zip(TOTALS, sums, strict=True))
-        print(f"| {name} | {alone:.2f} s | {full:.2f} s | {thin:.2f} s | {thin / alone:.1f} | {totals} |")
+    for people, scene in ("Three clips, six portraits", partial(gallery, 3)), ("Nine clips", meeting):
+        frames = scene(20 * FPS)
+        for coding, options in ("x264's defaults", {}), ("no B-frames, 2 Mbit/s", {"bf": "0", "b": "2M"}):
+            path = record(folder / "gallery.mp4", frames, options=options)
+            runs = [partial(analyse, analyzer, path, every) for every in (True, False)]
+            alone, full, thin = cpu_seconds([partial(decode, path), *runs])
+            found = [run()["people"] for run in runs]
+            sums = {total: [sum(person.get(total, 0) for person in run) for run in found] for total in TOTALS}
+            totals = ", ".join(f"{total} {fewer / every - 1:+.1%}" for total, (every, fewer) in sums.items())
+            times = f"{alone:.2f} s | {full:.2f} s | {thin:.2f} s | {thin / alone:.1f}"
+            print(f"| {people}; {coding} | {times} | {totals} |")
 
 
 def hdr(analyzer: Analyzer, folder: Path) -> None:
-    frames = [cover(rgb, 1920, 1080) for rgb in clip("webcam-expressions.mp4", 100)]
-    options = {"preset": "ultrafast", "x265-params": "log-level=none"}
+    print("\n| 1080p HEVC at 8 Mbit/s, 4 s | SDR | HDR | Ratio |\n| --- | --- | --- | --- |")
+    frames = [cover(rgb, 1920, 1080) for rgb in clip("webcam-expressions.mp4", 4 * FPS)]
+    options = {"preset": "ultrafast", "b": "8M", "x265-params": "log-level=none"}
     kinds = {"sdr.mp4": {}, "hdr.mp4": HDR}
     paths = [record(folder / name, frames, "libx265", options=options, **kind) for name, kind in kinds.items()]
-    plain, deep = cpu_seconds([lambda path=path: analyse(analyzer, path, True) for path in paths])
-    print(f"\n4 s of 1080p HEVC take {plain:.2f} s in SDR and {deep:.2f} s in HDR: {deep / plain:.2f} times as much.")
+    for name, job in ("Decoding alone", decode), ("Every frame analysed", partial(analyse, analyzer, frames=True)):
+        plain, deep = cpu_seconds([partial(job, path) for path in paths])
+        print(f"| {name} | {plain:.2f} s | {deep:.2f} s | {deep / plain:.2f} |")
 
 
 def memory(analyzer: Analyzer, folder: Path) -> None:

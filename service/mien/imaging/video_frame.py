@@ -47,9 +47,11 @@ class VideoFrame:
         if not has_luma_plane or not 8 <= first.bits <= 16 or format.is_big_endian or plane.line_size < 0:
             return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY)
         depth = np.uint8 if first.bits == 8 else np.uint16
-        luma = np.frombuffer(cast(bytes, plane), depth).reshape(plane.height, -1)[:, : plane.width]
+        luma: Array = np.frombuffer(cast(bytes, plane), depth).reshape(plane.height, -1)[:, : plane.width]
         luma.flags.writeable = False  # later frames are decoded from it
-        return self._as_shown(luma if first.bits == 8 else cv2.convertScaleAbs(luma, alpha=2 ** (8 - first.bits)))
+        if first.bits > 8:
+            luma = np.right_shift(luma, first.bits - 8, out=np.empty(luma.shape, np.uint8), casting="unsafe")
+        return self._as_shown(luma)
 
     @property
     def rgb(self) -> Array:
