@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from films import SCENE, difference, film, moving, packets, play
 from mien.imaging import decode
-from mien.imaging.video import Sound, Video
+from mien.imaging.video import Sound, Video, VideoFrame
 from support import SHARED, encode, needs_shared
 
 FRAMES = 20
@@ -117,6 +117,17 @@ def test_deep_video_gives_the_grey_of_plain_video():
     assert difference(deep.grey, plain.grey) < 1
 
 
+@pytest.mark.parametrize(
+    ("transfer", "black_half_white"), [(16, [0, 106, 148]), (18, [0, 112, 191])], ids=["pq", "hlg"]
+)
+def test_hdr_is_shown_at_a_plain_screens_brightness(transfer, black_half_white):
+    """The levels are those of 0, 38 and 203 nits."""
+    rgb = np.broadcast_to(np.repeat(np.uint8(black_half_white), 16)[:, None], (16, 48, 3))
+    frame = av.VideoFrame.from_ndarray(rgb.copy(), "rgb24").reformat(format="yuv420p10le")
+    frame.color_trc = transfer
+    assert VideoFrame(0, frame).rgb[8, 8::16, 1] == pytest.approx([0, 127, 249], abs=6)
+
+
 # A display matrix (a, b, c, d) shows the stored point (x, y) at (ax + cy, bx + dy).
 STORED = {
     (0, 1, -1, 0): np.rot90(SCENE),
@@ -157,6 +168,18 @@ def test_a_rate_that_drops_in_the_dark_keeps_its_real_times(format):
     frames, error = play(film(moving(), format, "mpeg4", times=times))
     assert error is None
     assert [frame.time for frame in frames] == pytest.approx(times)
+
+
+def test_the_first_frame_is_at_zero_and_stamps_that_stand_still_do_not_stop_the_clock():
+    mkv = film(moving(6), "matroska", "mjpeg", pix_fmt="yuvj420p")
+    with av.open(io.BytesIO(mkv)) as source, av.open(stuck := io.BytesIO(), "w", "matroska") as output:
+        stream = output.add_stream_from_template(source.streams.video[0])
+        for packet, stamp in zip(source.demux(), [7000, 7100, 7100, 7100, 7400, 7500], strict=False):
+            packet.stream, packet.pts, packet.dts = stream, stamp, stamp
+            output.mux(packet)
+    times = [frame.time for frame in play(stuck.getvalue())[0]]
+    assert (times[:2], times[4:]) == ([0, 0.1], [0.4, 0.5])
+    assert min(np.diff(times)) > 0.03
 
 
 SOUND = {

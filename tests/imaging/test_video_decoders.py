@@ -15,6 +15,7 @@ PICTURES = moving(30)
 LIVE = {"options": {"tune": "zerolatency"}, "gop_size": 10}
 CONTAINERS = {
     "webm": lambda pictures: film(pictures, "webm", "libvpx", sound="libopus", piped=True, bit_rate=10**6),
+    "mkv": lambda pictures: film(pictures, "matroska", sound="libopus", piped=True, **LIVE),
     "mp4": lambda pictures: film(pictures, muxer={"movflags": "empty_moov+frag_every_frame"}, piped=True, **LIVE),
     "ts": lambda pictures: film(pictures, "mpegts", sound="aac", piped=True, **LIVE),
 }

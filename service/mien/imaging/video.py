@@ -1,14 +1,16 @@
 """The one reader of videos: a file, a pipe or an address in, frames and sound out."""
 
+from collections import deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple, Self
+from typing import BinaryIO, NamedTuple, Self
 
 import av
 from av.audio.codeccontext import AudioCodecContext
 
 from mien.errors import DamagedImage, Unreadable
+from mien.imaging.video_clock import FrameClock
 from mien.imaging.video_codec import decode_packet, limit_codec
 from mien.imaging.video_container import SOUND_DECODERS, Replay, open_file, open_url, video_stream
 from mien.imaging.video_damage import Packets
@@ -18,9 +20,7 @@ from mien.imaging.video_thinning import Thinning
 __all__ = ["Sound", "Video", "VideoFrame", "open_path", "usual_fps"]
 
 _USUAL_FPS, _HIGHEST_FPS = 25.0, 250
-# A longer step back is a clock that has started again, as where two recordings are joined.
-_RESTART_S = 1.0
-_TICK_S = 0.001
+_MOST_EARLY_SOUNDS = 1000
 
 
 class Sound(NamedTuple):
@@ -34,10 +34,10 @@ class Sound(NamedTuple):
 class Video:
     """Reads a path, a binary file from its start, or an address, once. Only a `str` is taken for an address.
 
-    Times begin at `start`, and only go forward. A file that is handed in is left open.
+    The first frame is at zero, and times only go forward. A file that is handed in is left open.
     """
 
-    def __init__(self, source: Path | BinaryIO | Replay | str, start: float = 0) -> None:
+    def __init__(self, source: Path | BinaryIO | Replay | str) -> None:
         with ExitStack() as opened, av.logging.Capture() as log:
             if isinstance(source, Path):
                 source = opened.enter_context(open_path(source))
@@ -45,14 +45,10 @@ class Video:
             self._stream = stream = video_stream(container)
             self._opened = opened.pop_all()
         self._codec, self._packets = limit_codec(stream.codec_context), Packets(container, stream, log)
-        self._time: float | None = None
-        self._start, self._shift = (
-            start,
-            None if stream.start_time is None else start - self._seconds(stream.start_time),
-        )
-        self._bad_frames = self._lag = 0
+        self._bad_frames = 0
 
         self.fps = usual_fps(float(stream.guessed_rate or 0))
+        self._clock = FrameClock(self.fps)
         self.frame_count = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
         self.bit_rate = stream.bit_rate or container.bit_rate or None
         self.live = isinstance(source, str) and container.duration is None and not container.size
@@ -83,13 +79,13 @@ class Video:
 
     def play(self, thin: bool = False) -> Generator[VideoFrame | Sound, None, None]:
         """As `frames`, with the sound between them."""
-        whole_until = self._start
+        whole_until = 0.0
         for item in self.salvage(thin):
             if isinstance(item, VideoFrame) and not self.losses:
                 whole_until = item.time
             yield item
         fault = "cut short" if self._packets.cut_short else "damaged"
-        if self._time is None:
+        if not self._clock.running:
             raise DamagedImage(f"No frame can be decoded: the video is {fault}. Copy or export it again.")
         if self.losses or self._packets.cut_short:
             raise DamagedImage(f"The video is {fault}: frames are missing after {whole_until:.1f} s. Copy it again.")
@@ -107,45 +103,39 @@ class Video:
             yield skipped
 
     def _read(self, thinning: Thinning | None) -> Iterator[VideoFrame | Sound]:
+        sounds: deque[Sound] = deque(maxlen=_MOST_EARLY_SOUNDS)  # they wait for a frame to start the clock
         for packet in self._packets:
+            stamp = None if packet.pts is None else float(packet.pts * packet.time_base)
             if packet.stream is self._stream:
-                if thinning and packet.pts is not None and self._shift is not None:
-                    wanted = thinning.may_keep(self._seconds(packet.pts) + self._shift)
-                    self._codec.skip_frame = "DEFAULT" if wanted else "NONREF"
+                if thinning and stamp is not None and self._clock.running:
+                    self._codec.skip_frame = "DEFAULT" if thinning.may_keep(stamp + self._clock.shift) else "NONREF"
                 yield from self._decode(packet)
-            elif packet.stream is self.sound and packet.pts is not None and self._shift is not None:
-                yield Sound(float(packet.pts * packet.time_base) + self._shift, packet, self.sound.codec_context)
+            elif packet.stream is self.sound and stamp is not None:
+                sounds.append(Sound(stamp, packet, self.sound.codec_context))
+            yield from self._timed(sounds)
         yield from self._decode(None)
+        yield from self._timed(sounds)
+
+    def _timed(self, sounds: deque[Sound]) -> Iterator[Sound]:
+        while sounds and self._clock.running:
+            sound = sounds.popleft()
+            yield sound._replace(time=sound.time + self._clock.shift)
 
     def _decode(self, packet: av.Packet | None) -> Iterator[VideoFrame]:
         try:
             frames = decode_packet(self._codec, packet)
         except DamagedImage:
             # A recording of a broadcast starts between key frames, and has lost nothing by that.
-            self._bad_frames += self._time is not None or (packet is not None and packet.is_keyframe)
+            self._bad_frames += self._clock.running or (packet is not None and packet.is_keyframe)
             return
         for frame in frames:
             if frame.is_corrupt:
                 self._bad_frames += 1
                 continue
+            ticks, tick = frame.best_effort_timestamp, self._stream.time_base
+            time = self._clock.time_of(None if ticks is None or tick is None else float(ticks * tick))
             aspect = self._stream.sample_aspect_ratio or self._codec.sample_aspect_ratio or 1
-            self._time = self._time_of(frame)
-            yield VideoFrame(self._time, frame, float(aspect))
-
-    def _time_of(self, frame: av.VideoFrame) -> float:
-        expected = self._start if self._time is None else self._time + 1 / self.fps
-        if (stamp := frame.best_effort_timestamp) is None:  # as in a bare stream
-            return round(expected, 6)
-        if self._time is None and frame.pts is None:  # an AVI's stamps are late by the frames that a decoder holds
-            self._lag = stamp - (self._stream.start_time or 0)
-        stamp -= self._lag
-        if self._shift is None or self._seconds(stamp) + self._shift < expected - _RESTART_S:
-            self._shift = expected - self._seconds(stamp)
-        earliest = self._start if self._time is None else self._time + _TICK_S
-        return round(max(self._seconds(stamp) + self._shift, earliest), 6)
-
-    def _seconds(self, stamp: Any) -> float:
-        return float(stamp * self._stream.time_base)
+            yield VideoFrame(time, frame, float(aspect))
 
 
 def open_path(path: Path) -> BinaryIO:

@@ -29,7 +29,7 @@ SOUND_DECODERS = """
 _SOUND_FILE = re.compile(rb"ID3|fLaC|RIFF....WAVE|FORM....AIF|\xff[\xf1-\xfb]", re.DOTALL)
 # No video decoder runs while the streams are probed, where it would be out of reach of the limit on pixels.
 _OPTIONS = {"codec_whitelist": ",".join(SOUND_DECODERS), "fflags": "-genpts"}
-_PROMPTLY = {"analyzeduration": "500000", "fpsprobesize": "0"}
+_PROMPTLY = {"analyzeduration": "500000", "fpsprobesize": "0", "max_ts_probe": "1"}
 _SILENCE_S = 10
 
 

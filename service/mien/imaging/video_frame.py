@@ -11,6 +11,7 @@ from av.sidedata.sidedata import SideDataContainer
 
 from mien.geometry import Array
 from mien.imaging.pixels import upright
+from mien.imaging.video_hdr import tone_map
 
 # By the signs of a display matrix (a, b, c, d), which shows the stored point (x, y) at (ax + cy, bx + dy).
 _ORIENTATIONS = {
@@ -55,7 +56,8 @@ class VideoFrame:
 
     @property
     def rgb(self) -> Array:
-        return self._as_shown(np.ascontiguousarray(self._stored.to_ndarray(format="rgb24", threads=1)))
+        rgb = np.ascontiguousarray(self._stored.to_ndarray(format="rgb24", threads=1))
+        return self._as_shown(tone_map(rgb, self._stored.color_trc))
 
     def _as_shown(self, pixels: Array) -> Array:
         if self._pixel_aspect != 1:  # camcorders and DVDs store pixels that are not square

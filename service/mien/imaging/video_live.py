@@ -1,13 +1,14 @@
 """Sources that have no end: a camera, and an address that is called again when it drops."""
 
-from collections.abc import Generator
+import math
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from time import monotonic, sleep
 
 import av
 import cv2
 
-from mien.errors import DamagedImage, Unreadable
+from mien.errors import DamagedImage, NotAnImage, Unreadable
 from mien.imaging.decode import check_size
 from mien.imaging.video import Sound, Video, VideoFrame, usual_fps
 from mien.imaging.video_thinning import Thinning
@@ -55,27 +56,37 @@ class Broadcast:
             first.sound,
         )
         self.live = first.live
+        self._time = self._seen_at = 0.0
 
     def play(self, thin: bool = False) -> Generator[VideoFrame | Sound, None, None]:
-        if not self.live:
-            yield from self._first.play(thin)
-            return
-        video: Video | None = self._first
-        time, seen_at = 0.0, monotonic()
-        while True:
-            for item in video.salvage(thin) if video else ():
-                if isinstance(item, VideoFrame):
-                    time, seen_at = item.time, monotonic()
-                yield item
-            if not self._patience:
-                return
-            # A sender that fell silent has used up some of the patience, but is still called once.
-            if not video and monotonic() - seen_at > self._patience:
-                raise Unreadable(f"The stream stopped at {time:.1f} s, and was not back within {self._patience:g} s.")
-            sleep(_RETRY_S)
-            video = self._call_again(time + monotonic() - seen_at)
+        return self._follow(thin) if self.live else self._first.play(thin)
 
-    def _call_again(self, start: float) -> Video | None:
-        with suppress(Unreadable, DamagedImage):
-            return Video(self._url, start)
-        return None
+    def _follow(self, thin: bool) -> Generator[VideoFrame | Sound, None, None]:
+        yield from self._on_one_clock(self._first.salvage(thin))
+        deadline = monotonic() + self._patience
+        while monotonic() < deadline:
+            sleep(_RETRY_S)
+            for item in self._on_one_clock(self._call_again(thin)):
+                yield item
+                deadline = math.inf
+            deadline = min(deadline, monotonic() + self._patience)
+        if self._patience:
+            raise Unreadable(f"The stream stopped at {self._time:.1f} s, and was not back within {self._patience:g} s.")
+
+    def _on_one_clock(self, items: Iterable[VideoFrame | Sound]) -> Iterator[VideoFrame | Sound]:
+        """Each call's own times begin at zero."""
+        start = None
+        for item in items:
+            if start is None:
+                start = self._time + monotonic() - self._seen_at if self._seen_at else 0
+            if isinstance(item, Sound):
+                yield item._replace(time=start + item.time)
+            else:
+                item.time = self._time = round(start + item.time, 6)
+                self._seen_at = monotonic()
+                yield item
+
+    def _call_again(self, thin: bool) -> Iterable[VideoFrame | Sound]:
+        with suppress(Unreadable, DamagedImage, NotAnImage):
+            return Video(self._url).salvage(thin)
+        return ()

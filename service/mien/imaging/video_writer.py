@@ -1,6 +1,5 @@
 """Writes videos that browsers play."""
 
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
@@ -19,8 +18,7 @@ from mien.imaging.video_sound import SoundTrack
 _TICK = Fraction(1, 1000)
 _BT709 = 1
 # Below this, labels cannot be read.
-_LEAST_BITS_A_PIXEL = 0.02
-_MOST_EARLY_SOUNDS = 1000
+_LEAST_BITS_A_PIXEL = 0.01
 
 
 class VideoWriter:
@@ -43,7 +41,6 @@ class VideoWriter:
         self._output = av.open(f"file:{path}", "w", "mp4", container_options={"movflags": "+faststart"})
         self._stream = self._output.add_stream("libx264", Fraction(fps).limit_denominator(1001), time_base=_TICK)
         self._sound = SoundTrack(self._output, sound, copy_sound) if sound else None
-        self._waiting: deque[Sound] = deque(maxlen=_MOST_EARLY_SOUNDS)  # until a frame tells the size
         self._reformatter = VideoReformatter()
         self._tick = -1
         self._failure: OSError | None = None
@@ -61,9 +58,9 @@ class VideoWriter:
             self._encode(frame)
 
     def write_sound(self, sound: Sound) -> None:
-        self._waiting.append(sound)
+        """After the first frame, which tells the size."""
         with self._whole_or_nothing():
-            self._pass_sound_on()
+            self._output.mux(self._sound.packets(sound) if self._sound else [])
 
     def close(self) -> None:
         if self._failure:
@@ -88,11 +85,6 @@ class VideoWriter:
         for packet in self._stream.encode(frame):
             packet.duration = max(round(1 / (self._fps * _TICK)), 1)  # or the last frame would never be shown
             self._output.mux(packet)
-        self._pass_sound_on()
-
-    def _pass_sound_on(self) -> None:
-        while self._sound and self._waiting and self._tick >= 0:
-            self._output.mux(self._sound.packets(self._waiting.popleft()))
 
     @contextmanager
     def _whole_or_nothing(self) -> Iterator[None]:
