@@ -116,7 +116,7 @@ def test_sound_stays_with_the_picture_across_a_drop_and_a_silent_sender_can_be_s
             times = [json.loads(process.stdout.readline())["time"] for _ in range(2 * FRAMES - 3)]
             process.send_signal(signal.SIGTERM)
             assert (process.communicate(timeout=60)[1], process.returncode) == (b"", 130)
-    (saved,) = tmp_path.glob("*.mp4")
+    saved = tmp_path / "stream.annotated.mp4"
     assert [frame.time for frame in play(saved)[0]][:35] == pytest.approx(times[:35], abs=0.001)
     loudness = [sound_of(saved)[1][round(8000 * (times[FRAMES] + after)) :][:400].std() for after in (-0.2, 0.2)]
     assert loudness == pytest.approx([0, 0.21], abs=0.03)

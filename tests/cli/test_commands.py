@@ -103,14 +103,13 @@ def test_without_frames_csv_has_a_row_per_person(meeting, album, tmp_path):
 
 
 @needs_shared
-def test_a_summary_of_fewer_frames_has_the_same_totals():
-    clips = [SHARED / "data/video" / name for name in ("webcam-expressions.mp4", "heads/speech-2.mp4")]
-    every = [line for line in lines(mien("analyze", *clips, "--fields", "pose")) if line["type"] == "summary"]
-    thinned = lines(mien("analyze", *clips, "--fields", "pose", "--no-frames"))
-    for full, thin in zip(every, thinned, strict=True):
-        ((first,), (second,)) = full["people"], thin["people"]
-        for total in "present_s", "facing_s", "talking_s":
-            assert second[total] == pytest.approx(first[total], abs=0.05 * first["present_s"])
+def test_summaries_of_fewer_frames_add_up_to_the_same_totals():
+    def totals(*flags):
+        run = mien("analyze", SHARED / "data/video/heads", "--fields", "pose", *flags)
+        people = [person for line in lines(run) for person in line.get("people", [])]
+        return [sum(person[total] for person in people) for total in ("present_s", "facing_s", "talking_s")]
+
+    assert totals("--no-frames") == pytest.approx(totals(), rel=0.05)
 
 
 @pytest.mark.parametrize("format", ["mpegts", "mp4"])

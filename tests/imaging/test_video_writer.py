@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 from films import SCENE, TONE_HZ, difference, film, moving, play, sound_of
+from mien.errors import DamagedImage
 from mien.imaging.video import Sound, Video
 from mien.imaging.video_writer import VideoWriter
 from playwright.sync_api import sync_playwright
@@ -81,6 +82,12 @@ def test_a_copy_is_no_larger_than_a_thrifty_source(tmp_path):
     noise = np.random.default_rng(0).integers(0, 40, (100, 120, 160, 1), np.uint8)
     data = film(list(np.array(moving(100)) // 2 + noise), options={"crf": "34"})
     assert copy(data, tmp_path / "a.mp4").stat().st_size < 1.2 * len(data)
+
+
+def test_what_an_mp4_cannot_hold_is_the_sources_fault_and_not_the_disks(tmp_path):
+    with pytest.raises(DamagedImage, match="does not fit"):
+        VideoWriter(tmp_path / "a.mp4", 10).write(0, np.zeros((2, 20_000, 3), np.uint8))
+    assert not list(tmp_path.iterdir())
 
 
 @needs("chromium")

@@ -12,7 +12,7 @@ from av.audio.codeccontext import AudioCodecContext
 from mien.errors import DamagedImage, Unreadable
 from mien.imaging.video_clock import FrameClock
 from mien.imaging.video_codec import decode_packet, limit_codec
-from mien.imaging.video_container import SOUND_DECODERS, Replay, open_file, open_url, video_stream
+from mien.imaging.video_container import SOUND_DECODERS, Replay, is_live, open_file, open_url, video_stream
 from mien.imaging.video_damage import Packets
 from mien.imaging.video_frame import VideoFrame
 from mien.imaging.video_thinning import Thinning
@@ -51,7 +51,7 @@ class Video:
         self._clock = FrameClock(self.fps)
         self.frame_count = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
         self.bit_rate = stream.bit_rate or container.bit_rate or None
-        self.live = isinstance(source, str) and container.duration is None and not container.size
+        self.live = isinstance(source, str) and is_live(source, container)
         readable = (track for track in container.streams.audio if track.codec_context and track.name in SOUND_DECODERS)
         self.sound = next((track for track in readable if track.sample_rate), None)
 

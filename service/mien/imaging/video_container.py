@@ -102,6 +102,11 @@ def open_url(url: str) -> InputContainer:
         raise Unreadable(f"No video can be read from this address: {cause}. Check it, and any password.") from None
 
 
+def is_live(url: str, container: InputContainer) -> bool:
+    """Web and RTSP servers also hand out recordings, which have a length."""
+    return not (url.startswith(("http", "rtsp")) and (container.duration or container.size))
+
+
 def video_stream(container: InputContainer) -> VideoStream:
     """The first one that is not a cover picture."""
     streams = [stream for stream in container.streams.video if not stream.disposition & Disposition.attached_pic]

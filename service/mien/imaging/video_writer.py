@@ -11,6 +11,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
+from mien.errors import DamagedImage
 from mien.geometry import Array
 from mien.imaging.video import Sound
 from mien.imaging.video_sound import SoundTrack
@@ -22,7 +23,7 @@ _LEAST_BITS_A_PIXEL = 0.01
 
 
 class VideoWriter:
-    """Writes H.264 in an MP4, at the size of the first frame. If it fails, it raises OSError and leaves no file.
+    """Writes H.264 in an MP4, at the size of the first frame. If it fails, it leaves no file.
 
     `bit_rate` is one to stay under. `sound` is the stream whose packets `write_sound` gets. They are encoded anew
     without `copy_sound`, as they must be if their format may change.
@@ -43,7 +44,7 @@ class VideoWriter:
         self._sound = SoundTrack(self._output, sound, copy_sound) if sound else None
         self._reformatter = VideoReformatter()
         self._tick = -1
-        self._failure: OSError | None = None
+        self._failure: Exception | None = None
 
     def write(self, time: float, rgb: Array) -> None:
         with self._whole_or_nothing():
@@ -94,7 +95,9 @@ class VideoWriter:
             with suppress(av.FFmpegError):
                 self._output.close()
             self._path.unlink(missing_ok=True)
-            self._failure = OSError(f"Cannot write {str(self._path)!r}: {error.strerror}.")
+            message = f"Cannot write {str(self._path)!r}: {error.strerror}."
+            odd_source = DamagedImage(f"{message} The source's size or sound does not fit in an MP4.")
+            self._failure = OSError(message) if isinstance(error, OSError) else odd_source
             raise self._failure from error
 
 

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from itertools import count
 from pathlib import Path
 
@@ -56,7 +57,8 @@ class Recording:
 
 def _unused_paths(folder: Path, name: str, *endings: str) -> list[Path]:
     """Paths named after a source, numbered if need be, so that no file is ever replaced."""
-    stem = ("stdin" if name == PIPE else Path(name).stem).encode()[:_LONGEST_STEM].decode(errors="ignore")
+    path = "stdin" if name == PIPE else re.sub(r"^[^/]*://[^/]*", "", name)  # an address is named after its path
+    stem = (Path(path).stem or "stream").encode()[:_LONGEST_STEM].decode(errors="ignore")
     choices = ([folder / f"{stem}{f'-{n}' if n > 1 else ''}.{ending}" for ending in endings] for n in count(1))
     return next(paths for paths in choices if not any(os.path.lexists(path) for path in paths))
 
