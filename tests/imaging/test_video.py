@@ -86,6 +86,7 @@ def test_every_format_gives_its_frames_at_their_times(format, codec, kept):
 def test_a_pipe_reads_as_a_file_does(format):
     data = film(moving(), format, sound=None if format == "h264" else "libmp3lame", piped=True)
     frames, error = play(Pipe(data))
+    assert Video(Pipe(data)).fps == 10
     assert error is None
     assert [frame.time for frame in frames] == pytest.approx(np.arange(FRAMES) / 10)
     assert_shows(frames[-1], moving()[-1])

@@ -60,7 +60,7 @@ def test_an_odd_size_is_padded_and_another_is_letterboxed(tmp_path):
         ("mp4", "aac", "aac"),
         ("mpegts", "aac", "aac"),
         ("matroska", "libopus", "opus"),
-        ("matroska", "libmp3lame", "mp3"),
+        ("matroska", "libmp3lame", "aac"),
         ("mpegts", "mp2", "aac"),
         ("mov", "pcm_s16le", "aac"),
     ],
@@ -95,7 +95,7 @@ def test_chromium_plays_it_with_sound(tmp_path):
     with sync_playwright() as playwright:
         flags = ["--autoplay-policy=no-user-gesture-required"]
         page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags).new_page()
-        for sound in "aac", "libopus", "libmp3lame", "pcm_s16le":
+        for sound in "aac", "libopus", "pcm_s16le":
             copy(film(moving(10), "matroska", sound=sound), tmp_path / f"{sound}.mp4")
             (tmp_path / "page.html").write_text(f"<video src={sound}.mp4></video>")
             page.goto((tmp_path / "page.html").as_uri())

@@ -47,7 +47,9 @@ class Video:
         self._codec, self._packets = limit_codec(stream.codec_context), Packets(container, stream, log)
         self._bad_frames = 0
 
-        self.fps = usual_fps(float(stream.guessed_rate or 0))
+        # With no average to go by, as on a live stream, FFmpeg's guess is twice the codec's own rate.
+        rate = stream.guessed_rate if stream.average_rate else self._codec.framerate or stream.guessed_rate
+        self.fps = usual_fps(float(rate or 0))
         self._clock = FrameClock(self.fps)
         self.frame_count = stream.frames or round((container.duration or 0) / av.time_base * self.fps) or None
         self.bit_rate = stream.bit_rate or container.bit_rate or None

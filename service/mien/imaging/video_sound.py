@@ -10,8 +10,8 @@ from av.container import OutputContainer
 
 from mien.imaging.video import Sound
 
-# What an MP4 can hold, and browsers play.
-_PLAYABLE = "aac", "mp3", "opus"
+# What an MP4 can hold, and browsers play. Firefox refuses some MP3.
+_PLAYABLE = "aac", "opus"
 _RATE = 48_000
 _BITS_A_CHANNEL = 48_000
 # A codec's first packet comes a little before zero, to warm it up.
