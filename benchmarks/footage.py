@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from mien.geometry import Array
 from mien.imaging.decode import load_rgb
-from mien.imaging.video import Video
+from mien.imaging.video.reader import Video
 from mien.training.data import Data
 
 DATA = Data(Path(os.environ.get("MIEN_DATA", Path(__file__).parents[2] / "shared/data")))

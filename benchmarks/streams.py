@@ -9,7 +9,7 @@ import numpy as np
 from footage import DATA, clip, gallery
 from mien import Analyzer
 from mien.geometry import Array
-from mien.imaging.video import Video, VideoFrame
+from mien.imaging.video.reader import Video, VideoFrame
 from mien.landmarks import landmark_error
 
 CLIPS = "talking.mpg", "webcam-expressions.mp4", "webcam-turning.mp4", "foreman.264"

@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 from mien import MienError
-from mien.imaging.video import Video
+from mien.imaging.video.reader import Video
 from support import portrait
 
 SCENE = cv2.GaussianBlur(portrait()[:240:2, ::2], (0, 0), 1)

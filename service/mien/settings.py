@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     max_bytes: PositiveInt = 50_000_000
     max_frame_bytes: PositiveInt = 16_000_000
     max_held_bytes: PositiveInt = 250_000_000
+    max_video_bytes: PositiveInt = 10_000_000_000
     max_batch: PositiveInt = 256
     max_faces: PositiveInt = 4096
     max_requests: PositiveInt | None = None

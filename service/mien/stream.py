@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from mien.errors import BadOption
 from mien.imaging.decode import Source
 from mien.pipeline.finder import load
 from mien.pipeline.measures import Analysis
@@ -15,7 +16,14 @@ from mien.results import Size, Summary
 from mien.tracking.tracker import Tracker
 from mien.validation import checked
 
-Time = Annotated[float, Field(ge=-1e12, le=1e12)]
+_Time = Annotated[float, Field(ge=-1e11, le=1e11)] | None
+
+
+def checked_time(time: object) -> float | None:
+    try:
+        return checked(_Time, time, "time")
+    except BadOption:
+        raise BadOption(f"`time` cannot be {time!r:.80}. It must be a number of seconds, not milliseconds.") from None
 
 
 class Stream:
@@ -33,7 +41,7 @@ class Stream:
         began = perf_counter()
         number = self._next_frame if number is None else number
         self._next_frame = number + 1
-        time = number / self._options.fps if time is None else checked(Time, time, "time")
+        time = number / self._options.fps if (given := checked_time(time)) is None else given
         picture = load(frame, self._options)
         update = self._tracker.update(picture, time)
         faces = measure(Analysis(self._model, picture, update.faces, self._options), self._fields)

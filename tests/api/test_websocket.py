@@ -35,13 +35,13 @@ def test_every_mode_answers_a_fast_sender_in_order_like_the_library(server, anal
 
 def test_live_mode_skips_to_the_newest_frame_and_counts_the_rest(server):
     slow = encode(placed(portrait(), size=(3000, 2000)))
-    with server.stream() as socket:
-        for _ in range(100):
+    with server.stream(max_queue=None) as socket:
+        for _ in range(1000):
             socket.send(slow)
         results = [reply(socket)]
-        while results[-1]["frame"] < 99:
+        while results[-1]["frame"] < 999:
             results.append(reply(socket))
-    assert results[-1]["dropped"] == 100 - len(results) > 0
+    assert results[-1]["dropped"] == 1000 - len(results) > 0
     assert [result["time"] for result in results] == sorted(result["time"] for result in results)
 
 

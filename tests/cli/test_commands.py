@@ -8,8 +8,8 @@ import cv2
 import numpy as np
 import pytest
 from films import film, sound_of
-from mien.imaging.video import Video
-from mien.imaging.video_writer import VideoWriter
+from mien.imaging.video.reader import Video
+from mien.imaging.video.writer import VideoWriter
 from PIL import Image
 from support import MIEN, SHARED, encode, mien, needs_shared, placed, portrait
 

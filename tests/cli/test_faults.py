@@ -10,8 +10,8 @@ import sys
 
 import films
 import pytest
-from mien.imaging.video import Video
-from mien.imaging.video_writer import VideoWriter
+from mien.imaging.video.reader import Video
+from mien.imaging.video.writer import VideoWriter
 from support import MIEN, encode, mien, placed, portrait, with_crashing_decoders
 
 pytestmark = [

@@ -3,8 +3,10 @@
 import base64
 import re
 import shutil
+from pathlib import Path
 
 import cv2
+import films
 import pytest
 from playwright.sync_api import expect, sync_playwright
 from support import encode, eventually, free_port, needs, placed, portrait, running_server
@@ -160,3 +162,40 @@ def test_the_api_documentation_works_offline(page, server):
     page.goto(f"{server.url}/docs")
     page.get_by_text("Analyze", exact=True).click()
     expect(page.get_by_text("max_faces", exact=True)).to_be_visible()
+
+
+def test_the_javascript_client_sends_video_in_every_form(page, server):
+    page.goto(server.url)
+    script = """async ([packets, film]) => {
+        const { Client } = await import("/static/mien.js");
+        const bytes = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0));
+        const client = new Client(), stream = client.stream({ input: "h264", mode: "every" }), times = [], lines = [];
+        const next = (type) => new Promise((resolve) => stream.addEventListener(type, resolve));
+        stream.addEventListener("result", ({ detail }) => times.push(detail.time));
+        await next("open");
+        let refusal;
+        try { stream.send(new Uint8Array(25e6)); } catch (error) { refusal = error.code; }
+        packets.forEach((packet, index) => stream.send(bytes(packet), { time: index / 4 }));
+        stream.end();
+        await next("summary");
+        for await (const message of client.analyzeVideo(bytes(film))) lines.push(message.type);
+        return [refusal, times, lines];
+    }"""
+    packets = [base64.b64encode(packet).decode() for packet in films.packets(FRAMES[:4], "h264")]
+    answers = page.evaluate(script, [packets, base64.b64encode(films.film(FRAMES[:3])).decode()])
+    assert answers == ["too_large", [0, 0.25, 0.5, 0.75], ["result"] * 3 + ["summary"]]
+
+
+def test_the_example_for_a_media_recorder(page, server):
+    example = Path(__file__).parents[2] / "clients/web/examples/recorder.js"
+    page.route("**/recorder.js", lambda route: route.fulfill(path=example))
+    page.goto(server.url)
+    script = """async () => {
+        const [{ Client }, { record }] = await Promise.all([import("/static/mien.js"), import("/recorder.js")]);
+        const media = await navigator.mediaDevices.getUserMedia({ video: true });
+        let stop;
+        await new Promise((enough) => (stop = record(new Client(), media, (result) => result.time > 1 && enough())));
+        return stop();
+    }"""
+    (person,) = page.evaluate(script)["people"]
+    assert person["present_s"] > 0.9

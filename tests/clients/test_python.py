@@ -1,6 +1,7 @@
 import asyncio
 import inspect
 import io
+import runpy
 import socket
 import subprocess
 import sys
@@ -9,14 +10,17 @@ from contextlib import closing
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import aiortc
+import av
 import cv2
+import films
 import numpy as np
 import pytest
 from mien.pipeline.outputs import DEFAULT_FIELDS
 from mien_client import AsyncClient, Client, Face, MienError, asynchronous, synchronous
 from mien_client.reading import read
 from PIL import Image
-from support import encode, free_port, placed, portrait, running_server
+from support import encode, free_port, needs, placed, portrait, running_server
 
 PHOTO = encode(portrait())
 FIELDS = *(name for name in DEFAULT_FIELDS if name != "labels"), "eyes", "fit"
@@ -154,3 +158,91 @@ def test_the_example_prints_a_meetings_summary(server, tmp_path, monkeypatch):
     lines = subprocess.check_output(command, text=True).splitlines()
     assert lines[0].endswith("#1 enter")
     assert lines[-1].split()[:3] == ["#1", "2.0", "s"]
+
+
+PICTURES = [placed(portrait(), x=step, size=(352, 288)) for step in range(20)]
+
+
+@pytest.mark.parametrize("input", ["image", "h264", "container"])
+def test_frames_can_be_sent_ahead(connect, server, input):
+    messages = {
+        "image": map(encode, PICTURES),
+        "h264": films.packets(PICTURES, "h264", tune="film"),
+        "container": [films.film(PICTURES, "webm", "libvpx", piped=True, bit_rate=10**6)],
+    }
+    with closing(connect(server.url).stream("every", 10, input)) as stream:
+        results = []
+        for message in messages[input]:
+            stream.send(message)
+            results += stream.results()
+        (person,) = stream.end().people
+        assert [result.frame for result in results + stream.results()] == list(range(20))
+    assert person.present_s == pytest.approx(1.9)
+
+
+def test_a_frame_that_is_too_large_is_refused_at_once_and_the_stream_goes_on(connect, server):
+    with closing(connect(server.url).stream()) as stream:
+        stream.push(PHOTO)
+        with pytest.raises(MienError) as raised:
+            stream.push(PHOTO + bytes(25_000_000))
+        assert (raised.value.code, stream.push(PHOTO).frame, stream.connections) == ("too_large", 1, 1)
+
+
+def test_a_recording_gives_its_results_its_summary_and_then_any_damage(server, tmp_path):
+    async def collect(video):
+        async with AsyncClient(server.url) as client:
+            async for message in client.analyze_video(video):
+                messages.append(message)
+
+    messages = []
+    whole = films.film(PICTURES * 2, "matroska", gop_size=5)
+    (tmp_path / "whole.mkv").write_bytes(whole)
+    with Client(server.url) as client:
+        for run in (
+            lambda video: messages.extend(client.analyze_video(video)),
+            lambda video: asyncio.run(collect(video)),
+        ):
+            messages.clear()
+            run(tmp_path / "whole.mkv")
+            assert ([result.frame for result in messages[:-1]], len(messages[-1].people)) == (list(range(40)), 1)
+            for video, code in (whole[: len(whole) // 2], "damaged_image"), (b"junk", "not_an_image"):
+                with pytest.raises(MienError) as raised:
+                    run(video)
+                assert (raised.value.code, len(messages[-1].people)) == (code, 1)
+
+
+@needs("ffmpeg")
+def test_the_example_for_ffmpeg(server, tmp_path, monkeypatch):
+    (tmp_path / "meeting.mp4").write_bytes(films.film(PICTURES, sound="aac"))
+    monkeypatch.setenv("PYTHONPATH", str(FOLDER))
+    sender = ["ffmpeg", "-v", "error", "-i", tmp_path / "meeting.mp4", "-c", "copy", "-f", "mpegts", "-"]
+    with subprocess.Popen(sender, stdout=subprocess.PIPE) as ffmpeg:
+        command = [sys.executable, FOLDER / "examples/from_ffmpeg.py", server.url]
+        assert "Person(track=1, present_s=1.9," in subprocess.check_output(command, stdin=ffmpeg.stdout, text=True)
+
+
+def test_the_example_for_webrtc(server, monkeypatch):
+    class Camera(aiortc.VideoStreamTrack):
+        async def recv(self):
+            frame = av.VideoFrame.from_ndarray(PICTURES[0], "rgb24")
+            frame.pts, frame.time_base = await self.next_timestamp()
+            return frame
+
+    async def call():
+        caller, callee = (aiortc.RTCPeerConnection(aiortc.RTCConfiguration(iceServers=[])) for _ in range(2))
+        caller.addTrack(Camera())
+        await caller.setLocalDescription(await caller.createOffer())
+        await callee.setRemoteDescription(caller.localDescription)
+        await callee.setLocalDescription(await callee.createAnswer())
+        await caller.setRemoteDescription(callee.localDescription)
+        async with AsyncClient(server.url) as client, asyncio.timeout(60):
+            analysis = asyncio.create_task(analyze_track(client, callee.getReceivers()[0].track, results.append))
+            while len(results) < 10 and not analysis.done():
+                await asyncio.sleep(0.05)
+            await asyncio.gather(caller.close(), callee.close())
+            return await analysis
+
+    monkeypatch.setattr("aioice.ice.get_host_addresses", lambda **versions: ["127.0.0.1"])
+    analyze_track, results = runpy.run_path(FOLDER / "examples/from_webrtc.py")["analyze_track"], []
+    assert len(asyncio.run(call()).people) == 1
+    assert all(len(result.faces) == 1 for result in results)

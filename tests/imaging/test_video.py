@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 from films import SCENE, difference, film, moving, packets, play
 from mien.imaging import decode
-from mien.imaging.video import Sound, Video, VideoFrame
+from mien.imaging.video.reader import Sound, Video, VideoFrame
 from support import SHARED, encode, needs_shared
 
 FRAMES = 20

@@ -9,7 +9,7 @@ import pytest
 from films import ENCODERS, SCENE, difference, film, moving, packets
 from mien import MienError
 from mien.imaging import decode
-from mien.imaging.video_decoders import open_decoder
+from mien.imaging.video.decoders import open_decoder
 
 PICTURES = moving(30)
 LIVE = {"options": {"tune": "zerolatency"}, "gop_size": 10}

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from films import SCENE, TONE_HZ, difference, film, moving, play, sound_of
 from mien.errors import DamagedImage
-from mien.imaging.video import Sound, Video
-from mien.imaging.video_writer import VideoWriter
+from mien.imaging.video.reader import Sound, Video
+from mien.imaging.video.writer import VideoWriter
 from playwright.sync_api import sync_playwright
 from support import needs
 

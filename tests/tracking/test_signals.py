@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from mien.imaging.video import Video
+from mien.imaging.video.reader import Video
 from mien.tracking.signals import Strokes
 from mien.training.reposing import Reposer
 from support import SHARED, needs_shared, portrait, rough_head

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien import MienError
-from mien.imaging.video import Video
+from mien.imaging.video.reader import Video
 from mien.landmarks import landmark_error
 from mien.training.data import Data
 from support import SHARED, encode, needs_shared, placed, portrait

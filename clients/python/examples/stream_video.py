@@ -1,27 +1,23 @@
-"""Streams a video file to a mien server, and prints who did what.
+"""Sends a recording to a mien server, and prints who did what.
 
 Usage: python stream_video.py meeting.mp4 [http://localhost:8000]. A key is read from MIEN_API_KEY.
 """
 
 import os
 import sys
+from pathlib import Path
 
-import cv2
 from mien_client import Client, MienError, Summary
 
 
 def main(path: str, url: str = "http://localhost:8000") -> None:
-    video = cv2.VideoCapture(path)
-    if not video.isOpened():
-        sys.exit(f"Cannot read {path} as a video.")
-    with Client(url, os.environ.get("MIEN_API_KEY")) as client, client.stream() as stream:
-        while (read := video.read())[0]:
-            jpeg = cv2.imencode(".jpg", read[1])[1].tobytes()
-            for event in stream.push(jpeg, time=video.get(cv2.CAP_PROP_POS_MSEC) / 1000).events:
-                print(f"{event.time:8.2f} s  #{event.track} {event.type}")
-        last = stream.summary()
-    for summary in *stream.earlier, last:
-        print_summary(summary)
+    with Client(url, os.environ.get("MIEN_API_KEY")) as client:
+        for message in client.analyze_video(Path(path)):
+            if isinstance(message, Summary):
+                print_summary(message)
+            else:
+                for event in message.events:
+                    print(f"{event.time:8.2f} s  #{event.track} {event.type}")
 
 
 def print_summary(summary: Summary) -> None:
@@ -38,5 +34,5 @@ if __name__ == "__main__":
         sys.exit(__doc__)
     try:
         main(*sys.argv[1:])
-    except MienError as error:
-        sys.exit(error.detail)
+    except (MienError, OSError) as error:
+        sys.exit(str(error))

@@ -1,8 +1,9 @@
 """The client for asyncio. Its methods are those of `Client` and `Stream`."""
 
-from asyncio import sleep, timeout
-from collections.abc import Iterable
-from contextlib import suppress
+from asyncio import sleep, timeout, to_thread
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator
+from contextlib import aclosing, suppress
+from functools import partial
 from itertools import count
 from ssl import SSLContext
 from typing import Self, TypeVar, Unpack
@@ -12,9 +13,9 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
 from mien_client import calls
-from mien_client.calls import Call, Image, Options
+from mien_client.calls import Call, Image, Options, StreamOptions, Video
 from mien_client.errors import MienError, pause_after
-from mien_client.protocol import RESET, SUMMARY, BaseStream, frame_message
+from mien_client.protocol import END, RESET, SUMMARY, BaseStream
 from mien_client.results import Comparison, FrameResult, Model, Result, Summary
 from mien_client.server import Server, own_errors
 
@@ -51,11 +52,21 @@ class AsyncClient:
     async def compare(self, first: Image, second: Image, **options: Unpack[Options]) -> Comparison:
         return await self._send(calls.compare(first, second, options))
 
+    async def analyze_video(
+        self, video: Video, frames: bool = True, **options: Unpack[Options]
+    ) -> AsyncIterator[FrameResult | Summary]:
+        async with aclosing(await self._send(calls.video(video, frames, options))) as reply:
+            with own_errors():
+                async for line in reply.aiter_lines():
+                    yield calls.read_line(line)
+
     async def models(self) -> list[Model]:
         return await self._send(calls.models())
 
-    def stream(self, mode: str = "live", fps: float | None = None, **options: Unpack[Options]) -> "AsyncStream":
-        return AsyncStream(self._server, {"mode": mode, "fps": fps, **options})
+    def stream(
+        self, mode: str = "live", fps: float | None = None, input: str = "image", **options: Unpack[StreamOptions]
+    ) -> "AsyncStream":
+        return AsyncStream(self._server, {"mode": mode, "fps": fps, "input": input, **options})
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -71,21 +82,59 @@ class AsyncClient:
         while True:
             try:
                 with own_errors():
-                    return call.read(await self._http.request(call.method, url, **call.body))
+                    body = {"content": _off_the_loop(call.chunks())} if call.chunks else call.body
+                    reply = await self._http.send(self._http.build_request(call.method, url, **body), stream=True)
+                    if not (call.chunks and reply.is_success):
+                        await reply.aread()
+                    return call.read(reply)
             except MienError as error:
                 await sleep(pause_after(error, next(attempts), self._server.retries))
 
 
+async def _off_the_loop(chunks: Iterator[bytes]) -> AsyncIterator[bytes]:
+    while chunk := await to_thread(next, chunks, b""):
+        yield chunk
+
+
 class AsyncStream(BaseStream):
-    """Answers every frame before it takes the next, and connects again when it must. For one task at a time."""
+    """Connects again when it must. For one task at a time."""
 
     _socket: ClientConnection | None = None
 
-    async def push(self, frame: Image, time: float | None = None) -> FrameResult:
-        return await self._ask(frame_message(frame, time), FrameResult)
+    async def push(self, frame: Image, time: float | None = None, size: tuple[int, int] | None = None) -> FrameResult:
+        self._check_pushable()
+        (message,) = self._messages(frame, time, size)
+
+        async def exchange(socket: ClientConnection) -> FrameResult:
+            self._count(message)
+            with suppress(ConnectionClosed):  # its last words are still there to read
+                await socket.send(message)
+            while not self._answers_last(await self._receive(socket, self._server.timeout)):
+                pass
+            return self._pushed()
+
+        return await self._attempt(exchange)
+
+    async def send(self, data: Image, time: float | None = None, size: tuple[int, int] | None = None) -> None:
+        async def send_all(socket: ClientConnection) -> None:
+            await self._read_ahead(socket)
+            for message in self._messages(data, time, size):
+                self._count(message)
+                await socket.send(message)
+
+        await self._attempt(send_all)
+
+    async def results(self) -> list[FrameResult | MienError]:
+        if self._socket:
+            with suppress(ConnectionClosed):
+                await self._read_ahead(self._socket)
+        return self._taken()
 
     async def summary(self) -> Summary:
-        return await self._ask(SUMMARY, Summary)
+        return await self._attempt(partial(self._ask, SUMMARY))
+
+    async def end(self) -> Summary:
+        return await self._attempt(partial(self._ask, END))
 
     async def reset(self) -> None:
         self.earlier.clear()
@@ -104,24 +153,33 @@ class AsyncStream(BaseStream):
     async def __aexit__(self, *failure: object) -> None:
         await self.close()
 
-    async def _ask(self, message: bytes | str, wanted: type[T]) -> T:
+    async def _ask(self, command: str, socket: ClientConnection) -> Summary:
+        with suppress(ConnectionClosed):
+            await socket.send(command)
+        while not isinstance(answer := self._read(await self._receive(socket, self._server.timeout)), Summary):
+            pass
+        return answer
+
+    async def _read_ahead(self, socket: ClientConnection) -> None:
+        with suppress(TimeoutError):
+            while True:
+                self._answers_last(await self._receive(socket, 0))
+
+    async def _receive(self, socket: ClientConnection, seconds: float) -> str | bytes:
+        async with timeout(seconds):
+            return await socket.recv()
+
+    async def _attempt(self, action: Callable[[ClientConnection], Awaitable[T]]) -> T:
         attempts = count()
         while True:
             try:
                 with own_errors():
-                    return await self._exchange(message, wanted)
+                    if not self._socket:
+                        self._socket = await connect(self._url, **self._server.socket_settings)
+                        self._opened(self._socket.response.headers if self._socket.response else {})
+                    return await action(self._socket)
             except MienError as error:
+                if error.status is None or error.closing:  # a late answer would be taken for the next message's
+                    await self.close()
+                    self._check_resumable(error)
                 await sleep(pause_after(error, next(attempts), self._server.retries))
-
-    async def _exchange(self, message: bytes | str, wanted: type[T]) -> T:
-        if self._spent or not self._socket:
-            await self.close()
-            self._socket = await connect(self._url, **self._server.socket_settings)
-            self.connections += 1
-        self._spent = True  # until it has answered, or a late answer would be taken for the next message's
-        async with timeout(self._server.timeout):
-            with suppress(ConnectionClosed):  # its last words are still there to read
-                await self._socket.send(message)
-            while (answer := self._read(await self._socket.recv(), wanted)) is None:
-                pass
-        return answer

@@ -1,6 +1,8 @@
 """Each HTTP call as plain data, which the sync and the async client both send."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import io
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic, TypedDict, TypeVar
@@ -9,10 +11,13 @@ import httpx
 
 from mien_client.errors import MienError
 from mien_client.reading import read
-from mien_client.results import Comparison, Model, Result
+from mien_client.results import Comparison, FrameResult, Model, Result, Summary
 
 T = TypeVar("T")
 Image = bytes | bytearray | memoryview | Path
+Video = Image
+
+_CHUNK_BYTES = 1 << 20
 
 
 class Options(TypedDict, total=False):
@@ -26,6 +31,11 @@ class Options(TypedDict, total=False):
     optimizer: str
 
 
+class StreamOptions(Options, total=False):
+    width: int
+    height: int
+
+
 @dataclass
 class Call(Generic[T]):
     method: str
@@ -33,6 +43,7 @@ class Call(Generic[T]):
     options: Mapping[str, Any]
     body: dict[str, Any]  # httpx's keyword arguments
     reader: Callable[[httpx.Response], T]
+    chunks: Callable[[], Iterator[bytes]] | None = None  # a long body in place of `body`; its reply is left unread
 
     def read(self, reply: httpx.Response) -> T:
         if not reply.is_success:
@@ -63,6 +74,21 @@ def synthesize(coefficients: Iterable[float], model: str | None) -> Call[bytes]:
 
 def compare(first: Image, second: Image, options: Options) -> Call[Comparison]:
     return Call("POST", "/v1/compare", options, _files([first, second]), lambda reply: read(Comparison, reply.json()))
+
+
+def video(source: Video, frames: bool, options: Options) -> Call[httpx.Response]:
+    def chunks() -> Iterator[bytes]:
+        with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
+            yield from iter(lambda: file.read(_CHUNK_BYTES), b"")
+
+    next(chunks(), None)  # a file that cannot be read is no fault of the server's
+    return Call("POST", "/v1/video", {"frames": frames, **options}, {}, lambda reply: reply, chunks)
+
+
+def read_line(line: str) -> FrameResult | Summary:
+    if (message := json.loads(line))["type"] == "error":
+        raise MienError.from_problem(message)
+    return read(Summary, message) if message["type"] == "summary" else read(FrameResult, message)
 
 
 def models() -> Call[list[Model]]:

@@ -20,13 +20,16 @@ class MienError(Exception):
         self.detail, self.code, self.status = detail, code, status
         self.retry_after: float | None = None
         self.request_id: str | None = None
+        self.closing = False  # the server has closed the stream for it
 
     def __str__(self) -> str:
         return self.detail
 
     @classmethod
     def from_problem(cls, problem: Mapping[str, Any]) -> Self:
-        return cls(problem["detail"], problem["code"], problem["status"])
+        error = cls(problem["detail"], problem["code"], problem["status"])
+        error.closing = problem.get("closing", False)
+        return error
 
     @classmethod
     def from_reply(cls, status: int, headers: Mapping[str, str], body: bytes | bytearray) -> Self:

@@ -24,6 +24,7 @@ class Server:
             "open_timeout": timeout,
             "compression": None,  # it takes longer than the analysis
             "max_size": None,
+            "max_queue": None,  # answers are taken in while frames are sent ahead
         } | ({"ssl": tls} if tls and url.startswith("https") else {})
 
     def url(self, path: str, options: Mapping[str, Any]) -> str:

@@ -1,7 +1,8 @@
 """The client for ordinary code."""
 
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, suppress
+from functools import partial
 from itertools import count
 from ssl import SSLContext
 from time import sleep
@@ -12,9 +13,9 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
 from mien_client import calls
-from mien_client.calls import Call, Image, Options
+from mien_client.calls import Call, Image, Options, StreamOptions, Video
 from mien_client.errors import MienError, pause_after
-from mien_client.protocol import RESET, SUMMARY, BaseStream, frame_message
+from mien_client.protocol import END, RESET, SUMMARY, BaseStream
 from mien_client.results import Comparison, FrameResult, Model, Result, Summary
 from mien_client.server import Server, own_errors
 
@@ -56,12 +57,21 @@ class Client:
         """How alike the largest faces of two images are."""
         return self._send(calls.compare(first, second, options))
 
+    def analyze_video(
+        self, video: Video, frames: bool = True, **options: Unpack[Options]
+    ) -> Iterator[FrameResult | Summary]:
+        """A result for each frame of a recording, as they come, and then the summary. Damage raises after that."""
+        with closing(self._send(calls.video(video, frames, options))) as reply, own_errors():
+            yield from map(calls.read_line, reply.iter_lines())
+
     def models(self) -> list[Model]:
         return self._send(calls.models())
 
-    def stream(self, mode: str = "live", fps: float | None = None, **options: Unpack[Options]) -> "Stream":
+    def stream(
+        self, mode: str = "live", fps: float | None = None, input: str = "image", **options: Unpack[StreamOptions]
+    ) -> "Stream":
         """Follows people through frames. Their clock is the arrival time, or with `mode="every"` it runs at `fps`."""
-        return Stream(self._server, {"mode": mode, "fps": fps, **options})
+        return Stream(self._server, {"mode": mode, "fps": fps, "input": input, **options})
 
     def close(self) -> None:
         self._http.close()
@@ -77,22 +87,59 @@ class Client:
         while True:
             try:
                 with own_errors():
-                    return call.read(self._http.request(call.method, url, **call.body))
+                    body = {"content": call.chunks()} if call.chunks else call.body
+                    reply = self._http.send(self._http.build_request(call.method, url, **body), stream=True)
+                    if not (call.chunks and reply.is_success):
+                        reply.read()
+                    return call.read(reply)
             except MienError as error:
                 sleep(pause_after(error, next(attempts), self._server.retries))
 
 
 class Stream(BaseStream):
-    """Answers every frame before it takes the next, and connects again when it must. For one thread at a time."""
+    """Connects again when it must. For one thread at a time."""
 
     _socket: ClientConnection | None = None
 
-    def push(self, frame: Image, time: float | None = None) -> FrameResult:
-        """Analyse the next frame, taken at `time` seconds. A bad one raises MienError, and the stream goes on."""
-        return self._ask(frame_message(frame, time), FrameResult)
+    def push(self, frame: Image, time: float | None = None, size: tuple[int, int] | None = None) -> FrameResult:
+        """Analyse a picture, taken at `time` seconds. A bad one raises MienError, and the stream goes on."""
+        self._check_pushable()
+        (message,) = self._messages(frame, time, size)
+
+        def exchange(socket: ClientConnection) -> FrameResult:
+            self._count(message)
+            with suppress(ConnectionClosed):  # its last words are still there to read
+                socket.send(message)
+            while not self._answers_last(socket.recv(self._server.timeout)):
+                pass
+            return self._pushed()
+
+        return self._attempt(exchange)
+
+    def send(self, data: Image, time: float | None = None, size: tuple[int, int] | None = None) -> None:
+        """Send a frame or a piece ahead, without waiting for its answers. `size` is that of a raw frame."""
+
+        def send_all(socket: ClientConnection) -> None:
+            self._read_ahead(socket)
+            for message in self._messages(data, time, size):
+                self._count(message)
+                socket.send(message)
+
+        self._attempt(send_all)
+
+    def results(self) -> list[FrameResult | MienError]:
+        """The answers to `send` that have come since the last call."""
+        if self._socket:
+            with suppress(ConnectionClosed):
+                self._read_ahead(self._socket)
+        return self._taken()
 
     def summary(self) -> Summary:
-        return self._ask(SUMMARY, Summary)
+        return self._attempt(partial(self._ask, SUMMARY))
+
+    def end(self) -> Summary:
+        """Wait for every answer, also to the frames that the decoder still holds. `results` then has them."""
+        return self._attempt(partial(self._ask, END))
 
     def reset(self) -> None:
         """Forget everybody."""
@@ -112,23 +159,29 @@ class Stream(BaseStream):
     def __exit__(self, *failure: object) -> None:
         self.close()
 
-    def _ask(self, message: bytes | str, wanted: type[T]) -> T:
+    def _ask(self, command: str, socket: ClientConnection) -> Summary:
+        with suppress(ConnectionClosed):
+            socket.send(command)
+        while not isinstance(answer := self._read(socket.recv(self._server.timeout)), Summary):
+            pass
+        return answer
+
+    def _read_ahead(self, socket: ClientConnection) -> None:
+        with suppress(TimeoutError):
+            while True:
+                self._answers_last(socket.recv(0))
+
+    def _attempt(self, action: Callable[[ClientConnection], T]) -> T:
         attempts = count()
         while True:
             try:
                 with own_errors():
-                    return self._exchange(message, wanted)
+                    if not self._socket:
+                        self._socket = connect(self._url, **self._server.socket_settings).__enter__()
+                        self._opened(self._socket.response.headers if self._socket.response else {})
+                    return action(self._socket)
             except MienError as error:
+                if error.status is None or error.closing:  # a late answer would be taken for the next message's
+                    self.close()
+                    self._check_resumable(error)
                 sleep(pause_after(error, next(attempts), self._server.retries))
-
-    def _exchange(self, message: bytes | str, wanted: type[T]) -> T:
-        if self._spent or not self._socket:
-            self.close()
-            self._socket = connect(self._url, **self._server.socket_settings).__enter__()
-            self.connections += 1
-        self._spent = True  # until it has answered, or a late answer would be taken for the next message's
-        with suppress(ConnectionClosed):  # its last words are still there to read
-            self._socket.send(message)
-        while (answer := self._read(self._socket.recv(self._server.timeout), wanted)) is None:
-            pass
-        return answer

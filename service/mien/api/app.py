@@ -17,12 +17,11 @@ from mien.api.replies import EXCEPTION_HANDLERS
 from mien.api.routes import analysis_routes
 from mien.api.shortcut import Shortcut
 from mien.api.stream import stream_routes
+from mien.api.video import video_routes
 from mien.runtime.service import Service
 
-ROUTES = (
-    *(f"/v1/{name}" for name in ("analyze", "analyze/batch", "render", "synthesize", "compare", "models", "stream")),
-    *("/healthz", "/readyz", "/metrics"),
-)
+_V1 = "analyze", "analyze/batch", "render", "synthesize", "compare", "models", "video", "stream"
+ROUTES = *(f"/v1/{name}" for name in _V1), "/healthz", "/readyz", "/metrics"
 
 _INTRODUCTION = """Face analysis for photos and video. No image is kept or logged.
 
@@ -46,6 +45,7 @@ def create_app(service: Service) -> FastAPI:
     )
     key = [Security(HTTPBearer(scheme_name="key", auto_error=False))] if settings.keys else []  # `KeyGuard` checks it
     app.include_router(routes := analysis_routes(service), dependencies=key)
+    app.include_router(video_routes(service), dependencies=key)
     app.include_router(stream_routes(service, key))
     app.include_router(probe_routes(service))
     app.mount("/static", StaticFiles(packages=[("mien_web", "static")]))

@@ -8,7 +8,7 @@ from time import perf_counter
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mien.api import logs
-from mien.runtime.metrics import Metrics
+from mien.runtime.metrics import CLIENT_LEFT, Metrics
 
 _HEADER, _FIT_ID = b"x-request-id", re.compile(rb"[\w.:-]{1,80}")
 _FIRST_REPLIES = "http.response.start", "websocket.accept", "websocket.http.response.start"
@@ -24,9 +24,11 @@ class Observer:
         began, status, offered = perf_counter(), 500, dict(scope["headers"]).get(_HEADER, b"")
         name = offered.decode() if _FIT_ID.fullmatch(offered) else randbytes(8).hex()
         logs.request_id.set(name)
+        unfinished = False
 
         async def send_with_id(message: Message) -> None:
-            nonlocal status
+            nonlocal status, unfinished
+            unfinished = message.get("more_body", False)
             if message["type"] in _FIRST_REPLIES:
                 status = message.get("status", 101)
                 message["headers"] = [*message.get("headers", ()), (_HEADER, name.encode())]
@@ -35,7 +37,7 @@ class Observer:
         try:
             await self._app(scope, receive, send_with_id)
         finally:
-            self._record(scope, status, perf_counter() - began)
+            self._record(scope, CLIENT_LEFT if unfinished else status, perf_counter() - began)
 
     def _record(self, scope: Scope, status: int, seconds: float) -> None:
         # Never the URL itself: a caller may have put anything there, a key included.

@@ -60,6 +60,11 @@ def problem_reply(error: MienError) -> Response:
     return Response(orjson.dumps(error.to_dict()), error.status, _PROBLEM_HEADERS.get(error.status), PROBLEM_TYPE)
 
 
+def error_message(error: MienError, frame: int | None = None, **more: Any) -> bytes:
+    """A problem among a stream's results."""
+    return orjson.dumps(error.to_dict() | {"type": "error", "frame": frame, **more})
+
+
 def problems(*statuses: int) -> dict[int | str, dict[str, Any]]:
     """For OpenAPI: the replies with these statuses, and their codes."""
     content = {PROBLEM_TYPE: {"schema": TypeAdapter(Problem).json_schema()}}

@@ -24,8 +24,8 @@ from mien.runtime.pool import BORROWED_THREADS
 from mien.runtime.service import Service
 
 _MOST_MISCOUNTED = 16  # up to here, a wrong number of files is a mistake, and past it too large
-_FILE = {"type": "string", "format": "binary"}
-_PNG: dict[int | str, Any] = {200: {"content": {"image/png": {"schema": _FILE}}}}
+FILE = {"type": "string", "format": "binary"}
+_PNG: dict[int | str, Any] = {200: {"content": {"image/png": {"schema": FILE}}}}
 
 
 class Results(TypedDict):
@@ -45,19 +45,19 @@ def analysis_routes(service: Service) -> APIRouter:
     pool, settings = service.pool, service.settings
     photo = b64encode(mean_photo(service.analyzers["default"].model.fitter.appearance, 72)).decode()
     base64 = {"type": "string", "description": "Base64, plain or URL-safe, or a data URI. Never a path or a URL."}
-    one_image = _form(_FILE) | {"application/octet-stream": {"schema": _FILE}} | _json("image", base64, photo)
+    one_image = form(FILE) | {"application/octet-stream": {"schema": FILE}} | _json("image", base64, photo)
     options: Any = Annotated[served(Options, service), Query()]
     render_options: Any = Annotated[served(RenderOptions, service), Query()]
     model_option: Any = Annotated[create_model("Model", __base__=Strict, model=_model_field(service)), Query()]
 
-    @router.post("/analyze", response_model=Result, openapi_extra=_body(one_image))
+    @router.post("/analyze", response_model=Result, openapi_extra=request_body(one_image))
     async def analyze(request: Request, query: options) -> Response:
         """Every face in one image: JPEG, PNG, WebP, AVIF, HEIC, TIFF, BMP, GIF or PNM. No face is an empty list."""
         analyzer = service.analyzer_for(query)
         async with admitted(request, service) as body:
             return json_reply(await result(analyzer, await image_in(request, body), query))
 
-    @router.post("/analyze/batch", response_model=Results, openapi_extra=_body(_files(1, settings.max_batch)))
+    @router.post("/analyze/batch", response_model=Results, openapi_extra=request_body(_files(1, settings.max_batch)))
     async def analyze_batch(request: Request, query: options) -> Response:
         """Several images. The results are in order, and a bad file gets its problem in its place."""
         analyzer = service.analyzer_for(query)
@@ -75,7 +75,7 @@ def analysis_routes(service: Service) -> APIRouter:
             images = await files_in(request, body, settings.max_batch)
             return json_reply(b'{"results":[%b]}' % b",".join(await asyncio.gather(*map(answer, images))))
 
-    @router.post("/render", response_class=Response, responses=_PNG, openapi_extra=_body(one_image))
+    @router.post("/render", response_class=Response, responses=_PNG, openapi_extra=request_body(one_image))
     async def render(request: Request, query: render_options) -> Response:
         """The image with its faces drawn."""
         analyzer = service.analyzer_for(query)
@@ -85,14 +85,14 @@ def analysis_routes(service: Service) -> APIRouter:
 
     numbers = _json("coefficients", {"type": "array", "items": {"type": "number"}}, [1.5, -0.8, 0.4])
 
-    @router.post("/synthesize", response_class=Response, responses=_PNG, openapi_extra=_body(numbers))
+    @router.post("/synthesize", response_class=Response, responses=_PNG, openapi_extra=request_body(numbers))
     async def synthesize(request: Request, query: model_option) -> Response:
         """The face that has these appearance coefficients. Those left out at the end are zero."""
         analyzer = service.analyzers[query.model]
         async with admitted(request, service) as body:
             return await pool.run("drawing", lambda: png_reply(analyzer.synthesize(coefficients_in(body))))
 
-    @router.post("/compare", response_model=Comparison, openapi_extra=_body(_files(2, 2)))
+    @router.post("/compare", response_model=Comparison, openapi_extra=request_body(_files(2, 2)))
     async def compare(request: Request, query: options) -> Response:
         """How alike the largest faces of two images are. Nothing is stored. It is not fit for authentication."""
         analyzer = service.analyzer_for(query)
@@ -131,7 +131,7 @@ def _model_field(service: Service) -> Any:
     return Literal[tuple(service.analyzers)], Field("default", description="A resident model's name.")
 
 
-def _body(content: dict[str, Any]) -> dict[str, Any]:
+def request_body(content: dict[str, Any]) -> dict[str, Any]:
     return {"requestBody": {"required": True, "content": content}}
 
 
@@ -140,10 +140,10 @@ def _json(name: str, schema: dict[str, Any], example: Any) -> dict[str, Any]:
 
 
 def _files(fewest: int, most: int) -> dict[str, Any]:
-    return _form({"type": "array", "items": _FILE, "minItems": fewest, "maxItems": most})
+    return form({"type": "array", "items": FILE, "minItems": fewest, "maxItems": most})
 
 
-def _form(schema: dict[str, Any]) -> dict[str, Any]:
+def form(schema: dict[str, Any]) -> dict[str, Any]:
     return {"multipart/form-data": {"schema": _having("file", schema)}}
 
 

@@ -1,14 +1,14 @@
 """The WebSocket route, and a connection's life from its start to each of its ends."""
 
 import asyncio
-from contextlib import suppress
+from contextlib import aclosing, closing, suppress
 from time import monotonic
 
 from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 from fastapi.params import Depends
 
-from mien.api.conversation import Conversation, SocketOptions, error_message
-from mien.api.replies import problems
+from mien.api.conversation import Conversation, SocketOptions
+from mien.api.replies import error_message, problems
 from mien.api.routes import served
 from mien.errors import MalformedRequest, MienError, NotReady
 from mien.pipeline.outputs import FrameResult
@@ -23,6 +23,7 @@ _LAST_ANSWERS_S, _FAREWELL_S = 4, 1
 
 def stream_routes(service: Service, key: list[Depends]) -> APIRouter:
     router, kind = APIRouter(prefix="/v1", tags=["Video"]), served(SocketOptions, service)
+    limit = b"x-max-frame-bytes", b"%d" % service.settings.most_frame_bytes
 
     @router.get("/stream", response_model=FrameResult | Summary, responses=problems(400, 401, 403), dependencies=key)
     async def stream_protocol() -> None:
@@ -36,16 +37,21 @@ def stream_routes(service: Service, key: list[Depends]) -> APIRouter:
     async def stream(socket: WebSocket) -> None:
         with suppress(WebSocketDisconnect):
             # A browser cannot read a refused handshake, so refusals are sent as messages.
-            await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in socket.scope["subprotocols"] else None)
+            await socket.accept(_SUBPROTOCOL if _SUBPROTOCOL in socket.scope["subprotocols"] else None, [limit])
             try:
                 if service.stopping.is_set():
                     raise NotReady("The server is stopping. Connect again.")
                 service.check_warm()
                 options = checked(kind, dict(socket.query_params))
-                with service.streams.slot(), service.memory.share() as hold:
-                    await _Connection(service, socket, Conversation(service, options, hold)).serve()
+                with (
+                    service.streams.slot(),
+                    service.memory.share() as hold,
+                    service.memory.share() as hold_frames,
+                    closing(Conversation(service, options, hold, hold_frames)) as conversation,
+                ):
+                    await _Connection(service, socket, conversation).serve()
             except MienError as error:
-                await _send(socket, error_message(error))
+                await _send(socket, error_message(error, closing=True))
                 await socket.close(_TRY_AGAIN_LATER if error.status == 503 else _POLICY_VIOLATION)
 
     return router
@@ -76,15 +82,15 @@ class _Connection:
 
     async def _read(self) -> None:
         while (event := await self._socket.receive())["type"] == "websocket.receive":
-            self._conversation.receive(event["text"] if event.get("bytes") is None else event["bytes"])
-            del event  # a quiet stream keeps no picture
-            await self._conversation.inbox.has_room()
+            await self._conversation.receive(event.pop("bytes" if event.get("bytes") is not None else "text"))
 
     async def _answer(self) -> None:
         while (message := await self._conversation.inbox.get()) is not None:
-            if reply := await self._conversation.answer(message):
-                await _send(self._socket, reply)
-            del message
+            async with aclosing(self._conversation.answer(message)) as replies:
+                async for reply in replies:
+                    await _send(self._socket, reply)
+                    self._answered_at = monotonic()
+            del message  # a quiet stream keeps no picture
             self._answered_at = monotonic()
 
     async def _fall_idle(self) -> None:
@@ -103,8 +109,8 @@ class _Connection:
                 await self._socket.close(code, reason)
 
 
-async def _send(socket: WebSocket, text: str) -> None:
+async def _send(socket: WebSocket, text: bytes) -> None:
     try:
-        await socket.send_text(text)
+        await socket.send_text(text.decode())
     except RuntimeError as error:  # how a send to a socket that has just closed fails
         raise WebSocketDisconnect from error

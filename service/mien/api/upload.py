@@ -1,67 +1,129 @@
 """Reads a request's body within the limits, admits it, and stops its work if the caller leaves."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from contextlib import aclosing, asynccontextmanager, contextmanager
+from tempfile import SpooledTemporaryFile
 from time import perf_counter
+from typing import Any, BinaryIO
 
 from fastapi import Request
+from starlette.datastructures import UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
+from starlette.types import Receive
 
-from mien.errors import Busy, NotReady, TooLarge, TooSlow
+from mien.errors import Busy, MalformedRequest, NotReady, TooLarge, TooSlow
 from mien.runtime.admission import Hold
 from mien.runtime.service import Service
+
+_MEGABYTE = 1_000_000
 
 
 @asynccontextmanager
 async def admitted(request: Request, service: Service) -> AsyncIterator[bytes]:
     """The body. The request keeps its slot and its share of the memory until the block ends."""
     service.check_warm()
-    _check_size(int(request.headers.get("content-length", 0)), service.settings.max_bytes)
+    limit = service.settings.max_bytes
+    _check_size(int(request.headers.get("content-length", 0)), limit)
     if service.requests.shedding:
         raise Busy(service.requests.refusal)
     with service.memory.share() as hold:
-        body = await _read(request, service, hold)
-        with service.requests.slot(), _while_connected(request):
+        body = b"".join([chunk async for chunk in _chunks(request, service, hold, limit, patient_for=limit)])
+        with service.requests.slot(), while_connected(request.receive):
             yield body
 
 
-async def _read(request: Request, service: Service, hold: Hold) -> bytes:
-    """Bytes count as they arrive, so a stated length alone reserves nothing."""
-    chunks, size, began, settings = [], 0, perf_counter(), service.settings
+@asynccontextmanager
+async def spooled(request: Request, service: Service) -> AsyncIterator[BinaryIO]:
+    """The body, or its part `file`. Past a megabyte it is on disk, in a file that has no name."""
+    service.check_warm()
+    limit = service.settings.max_video_bytes
+    _check_size(int(request.headers.get("content-length", 0)), limit)
+    if service.streams.shedding:
+        raise Busy(service.streams.refusal)
+    with service.disk.share() as hold:
+        try:
+            async with aclosing(_chunks(request, service, hold, limit, patient_for=_MEGABYTE)) as chunks:
+                is_form = request.headers.get("content-type", "").lower().startswith("multipart/")
+                upload = await (_form_file(request, chunks) if is_form else _raw_file(chunks))
+        except OSError as error:
+            raise Busy(f"The recording cannot be spooled: {error.strerror}. The server needs room in TMPDIR.") from None
+        with upload.file as file:
+            file.seek(0)
+            yield file
+
+
+async def _raw_file(chunks: AsyncIterator[bytes]) -> UploadFile:
+    file: Any = SpooledTemporaryFile(_MEGABYTE)  # noqa: SIM115
+    upload = UploadFile(file)
+    try:
+        async for chunk in chunks:
+            await upload.write(chunk)
+    except BaseException:
+        file.close()
+        raise
+    return upload
+
+
+async def _form_file(request: Request, chunks: AsyncGenerator[bytes, None]) -> UploadFile:
+    try:
+        form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=16, max_part_size=10_000).parse()
+    except MultiPartException as error:
+        raise MalformedRequest(f"{error.message} Send the recording as one file, in a part named `file`.") from None
+    if not isinstance(upload := form.get("file"), UploadFile):
+        await form.close()
+        raise MalformedRequest("The form has no file in a part named `file`. Send the recording under that name.")
+    return upload
+
+
+async def _chunks(
+    request: Request, service: Service, hold: Hold, limit: int, patient_for: int
+) -> AsyncGenerator[bytes, None]:
+    """Bytes count as they arrive, so a stated length reserves nothing. Each `patient_for` get the upload's time."""
+    size, began, seconds, loop = 0, perf_counter(), service.settings.upload_seconds, asyncio.get_running_loop()
+    due, more = loop.time() + seconds, True
+    waiting: asyncio.Timeout | None = None
 
     def evict() -> None:
-        if not deadline.expired():
-            deadline.reschedule(0)
+        nonlocal due
+        due = 0
+        if waiting and not waiting.expired():
+            waiting.reschedule(0)
 
+    service.lobby.enter(evict)
     try:
-        async with asyncio.timeout(settings.upload_seconds) as deadline:
-            service.lobby.enter(evict)
-            async for chunk in request.stream():
-                if chunk:
-                    size += len(chunk)
-                    _check_size(size, settings.max_bytes)
-                    hold(size)
-                    service.lobby.enter(evict, size)
-                    chunks.append(chunk)
+        while more:
+            async with asyncio.timeout_at(due) as waiting:
+                message = await request.receive()
+            waiting = None
+            if message["type"] == "http.disconnect":
+                raise ClientDisconnect
+            chunk, more = message["body"], message["more_body"]
+            if due and (size + len(chunk)) // patient_for > size // patient_for:
+                due = loop.time() + seconds
+            size += len(chunk)
+            _check_size(size, limit)
+            hold(size)
+            service.lobby.enter(evict, size)
+            yield chunk
     except TimeoutError:
-        if deadline.when() == 0:
+        if not due:
             raise Busy("The server has too many unfinished uploads, and this was the slowest. Try again.") from None
-        raise TooSlow(f"The upload took over {settings.upload_seconds:g} s. Send a smaller image.") from None
+        raise TooSlow(f"The upload took over {seconds:g} s. Send it again, or send a smaller file.") from None
     finally:
         service.lobby.leave(evict)
     service.metrics.observe("upload", perf_counter() - began)
-    return b"".join(chunks)
 
 
 @contextmanager
-def _while_connected(request: Request) -> Iterator[None]:
+def while_connected(receive: Receive) -> Iterator[None]:
     """Once the body is in, the only message left to come says that the caller has gone."""
     task = asyncio.current_task()
     assert task
 
     async def watch() -> None:
-        await request.receive()
+        await receive()
         task.cancel()
 
     watcher = asyncio.create_task(watch())
@@ -78,4 +140,4 @@ def _while_connected(request: Request) -> Iterator[None]:
 
 def _check_size(size: int, limit: int) -> None:
     if size > limit:
-        raise TooLarge(f"The request is over {limit:,} bytes. Send a smaller image, or fewer at once.")
+        raise TooLarge(f"The request is over {limit:,} bytes. Send a smaller file, or fewer at once.")

@@ -38,11 +38,13 @@ def analyze(
     disable: Disable = "",
 ) -> None:
     """Analyse images, folders, videos, streams or a camera. A bad file is reported, and the rest are done."""
-    from mien.analysis.analyzer import Analyzer
+    from mien.analyzer import Analyzer
     from mien.cli.files.job import Job
     from mien.cli.files.sources import expand
     from mien.cli.files.tables import CsvTable, JsonLines, PeopleTable
-    from mien.options import parse_view
+    from mien.imaging.decode import use_sandbox
+    from mien.pipeline.options import Options, View
+    from mien.validation import checked
 
     checked(View, view, "view")
     use_sandbox()

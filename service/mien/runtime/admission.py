@@ -1,19 +1,26 @@
-"""Bounds on callers and on their bytes. Whoever is past one is refused at once. For the event loop's thread only."""
+"""Bounds on callers and on their bytes. Whoever is past one is refused at once."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import Lock
 from time import monotonic
 
-from mien.errors import Busy
+from mien.errors import Busy, TooLarge
 from mien.runtime.metrics import Level, Metrics
 
 # Each caller may hold this much outside the budget, so that large uploads cannot shut out ordinary ones.
 FREE_BYTES = 2_000_000
 
 _LOBBY_BYTES, _CONNECTION_BYTES = 32 * FREE_BYTES, 32_000
+_FULL_HD = 1920 * 1088
 _GRACE_S, _SHEDDING_S = 1, 0.05
 
 Hold = Callable[[int], None]
+
+
+def decoder_bytes(pixels: int) -> int:
+    """What a video's decoder is charged for the frames that it keeps. Those up to full HD are free."""
+    return 6 * max(pixels - _FULL_HD, 0)
 
 
 class Admission:
@@ -46,26 +53,30 @@ class Admission:
 
 
 class Budget:
-    """The bytes of uploads, frames and replies that all callers together may have in the server's memory."""
+    """The bytes that all callers together may have in the server's memory, or on its disk, beyond some for each."""
 
-    def __init__(self, metrics: Metrics, limit: int) -> None:
-        self._metrics, self._limit = metrics, limit
+    def __init__(self, metrics: Metrics, level: Level, limit: int, what: str) -> None:
+        self._metrics, self._level, self._limit, self._what = metrics, level, limit, what
 
     @contextmanager
     def share(self) -> Iterator[Hold]:
         """Gives a function to call with how many bytes the caller is to hold from now on. It raises Busy."""
-        charged = 0
+        charged, lock, ended = 0, Lock(), False
 
         def hold(size: int) -> None:
             nonlocal charged
-            more = max(size - FREE_BYTES, 0) - charged
-            if more and not self._metrics.take(Level.held_bytes, self._limit, more):
-                raise Busy("The server holds as many large pictures as it may. Try again in a moment.")
-            charged += more
+            with lock:  # a worker may call it, even after its caller has left
+                more = (0 if ended else max(size - FREE_BYTES, 0)) - charged
+                if charged + more > self._limit:
+                    raise TooLarge("This would take more memory than the server allows. Send smaller frames.")
+                if more and not self._metrics.take(self._level, self._limit, more):
+                    raise Busy(f"The server holds as many {self._what} as it may. Try again in a moment.")
+                charged += more
 
         try:
             yield hold
         finally:
+            ended = True
             hold(0)
 
 
@@ -73,6 +84,7 @@ class Lobby:
     """The callers that one process is waiting for: to send a head or a body, or to read a reply.
 
     They take no slot, so that they can keep nobody out. When they take too much memory, the slowest is turned out.
+    For the event loop's thread only.
     """
 
     def __init__(self) -> None:

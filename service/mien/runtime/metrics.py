@@ -25,7 +25,7 @@ _BINS = *range(len(_BOUNDS) + 1), "sum"
 class Count(StrEnum):
     """These only grow. The name is the series', and the value its help."""
 
-    frames = "Frames that streams received."
+    frames = "Frames, or pieces, that streams received."
     dropped_frames = "Frames replaced by a newer one."
     failed_jobs = "Jobs that failed by the server's fault."
     restarts = "Processes that died and were replaced."
@@ -42,8 +42,9 @@ class Level(StrEnum):
     long_jobs = "Jobs of over 0.4 s that have a place."
     large_jobs = "Jobs on pictures of over 25 megapixels that have a place."
     requests_in_hand = "Requests uploaded and unanswered."
-    streams = "Open streams."
+    streams = "Open streams, and recordings being analysed."
     held_bytes = "Bytes counted against MIEN_MAX_HELD_BYTES."
+    spooled_bytes = "Bytes of recordings on disk."
     failed_devices = "Processes whose GPU has failed."
 
 

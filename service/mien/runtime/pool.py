@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import suppress
 from contextvars import copy_context
 from queue import Empty, SimpleQueue
-from threading import Semaphore, Thread
+from threading import Lock, Semaphore, Thread
 from time import perf_counter, sleep, thread_time
 from typing import Any, TypeVar
 
@@ -21,7 +21,7 @@ T = TypeVar("T")
 # With more threads than its own and these, a process would only wait for its GIL.
 BORROWED_THREADS = 2
 
-_QUICK_S, _SLOW_S = 0.04, 0.4
+_SLICE_S, _QUICK_S, _SLOW_S = 0.015, 0.04, 0.4
 _IN_LINE_PER_WORKER = 4
 _FIRST_POLLS_S, _OTHERS_POLL_S = 0.002, 0.02
 
@@ -76,6 +76,47 @@ class WorkerPool:
 
     def _has_idle_core(self) -> bool:
         return self.metrics.total(Level.busy_workers) < self.workers
+
+
+class Turn:
+    """Runs one caller's long work a slice at a time, so that others get their turn between the slices."""
+
+    def __init__(self, pool: WorkerPool) -> None:
+        self._pool, self._running = pool, Lock()
+
+    async def iterate(self, stage: str, work: Iterator[T]) -> AsyncIterator[list[T]]:
+        """What `work` yields on a worker, a slice at a time. An error comes after all that was yielded before it."""
+        items: list[T] = []
+
+        def run_slice() -> bool:
+            with self._running:
+                began = perf_counter()
+                for item in work:
+                    items.append(item)
+                    if perf_counter() - began > _SLICE_S:
+                        return True
+            return False
+
+        more, failure = True, None
+        while more:
+            try:
+                more = await self._pool.run(stage, run_slice)
+            except MienError as error:
+                more, failure = False, error
+            if items:
+                yield items.copy()
+                items.clear()
+        if failure:
+            raise failure
+
+    def finally_run(self, clean_up: Callable[[], object]) -> None:
+        """Once a slice that was abandoned has ended."""
+
+        def wait_and_run() -> None:
+            with self._running:
+                clean_up()
+
+        Thread(target=wait_and_run, daemon=True).start()
 
 
 class _Abandoned(BaseException):

@@ -56,7 +56,10 @@ class Service:
         most_requests = settings.max_requests or _REQUESTS_PER_WORKER * workers
         self.requests = Admission(metrics, Level.requests_in_hand, most_requests, "requests in hand")
         self.streams = Admission(metrics, Level.streams, settings.max_streams, "open streams")
-        self.memory, self.lobby = Budget(metrics, max(settings.max_held_bytes, settings.max_bytes)), Lobby()
+        most_held = max(settings.max_held_bytes, settings.max_bytes)
+        self.memory = Budget(metrics, Level.held_bytes, most_held, "large pictures")
+        self.disk = Budget(metrics, Level.spooled_bytes, 2 * settings.max_video_bytes, "recordings")
+        self.lobby = Lobby()
         self._warm, self.stopping = False, asyncio.Event()
 
     async def keep_house(self, compiled: asyncio.Event) -> None:

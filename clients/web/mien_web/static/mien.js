@@ -1,7 +1,8 @@
 // A client for the mien face-analysis service. One module, with no dependencies.
 
 const PASSING = [429, 502, 503, 504];
-const POLICY_VIOLATION = 1008;
+const POLICY_VIOLATION = 1008, TOO_LARGE = 1009;
+const PIECE_BYTES = 1_000_000;
 const MOST_IN_FLIGHT = 4;
 
 /** `code` is the server's, or `unreachable` or `timeout` with no `status` where it gave no answer. */
@@ -14,8 +15,8 @@ export class MienError extends Error {
 
 /** Images are Blobs, Files or bytes. Options are the server's, as in `{fields: ["box", "age"]}`. */
 export class Client {
-  constructor(url = location.origin, { apiKey, timeout = 30, retries = 5 } = {}) {
-    Object.assign(this, { url: String(url).replace(/\/$/, ""), apiKey, timeout, retries });
+  constructor(url = location.origin, { apiKey, timeout = 30, retries = 5, maxFrameBytes = 16_000_000 } = {}) {
+    Object.assign(this, { url: String(url).replace(/\/$/, ""), apiKey, timeout, retries, maxFrameBytes });
   }
 
   async analyze(image, options) {
@@ -42,29 +43,48 @@ export class Client {
     return (await this.#call("compare", options, form([first, second]))).json();
   }
 
+  /** A result for each frame of a recording, as they come, and then the summary. Damage throws after that. */
+  async *analyzeVideo(video, options, { signal = new AbortController().signal } = {}) {
+    const reader = (await this.#call("video", options, video, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+    try {
+      for (let part, rest = ""; !(part = await reader.read()).done; ) {
+        const lines = (rest + part.value).split("\n");
+        rest = lines.pop();
+        for (const message of lines.map((line) => JSON.parse(line))) {
+          if (message.type === "error") throw new MienError(message);
+          yield message;
+        }
+      }
+    } finally {
+      reader.cancel().catch(() => {});
+    }
+  }
+
   async models() {
     return (await (await this.#call("models")).json()).models;
   }
 
   stream(options) {
-    return new Stream(this, address(this.url, "stream", options).replace(/^http/, "ws"));
+    return new Stream(this, address(this.url, "stream", options).replace(/^http/, "ws"), options?.input);
   }
 
-  async #call(route, options, body) {
+  async #call(route, options, body, signal) {
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#attempt(address(this.url, route, options), body);
+        return await this.#attempt(address(this.url, route, options), body, signal);
       } catch (error) {
-        if (attempt >= this.retries || (error.status && !PASSING.includes(error.status))) throw error;
+        if (attempt >= this.retries || signal?.aborted || (error.status && !PASSING.includes(error.status))) throw error;
         await new Promise((resume) => setTimeout(resume, 1000 * (error.retryAfter + pause(attempt))));
       }
     }
   }
 
-  async #attempt(url, body) {
+  /** With a `signal` of the caller's own, it may take any time. */
+  async #attempt(url, body, own) {
     const headers = this.apiKey ? { Authorization: `Bearer ${this.apiKey}` } : {};
-    const signal = AbortSignal.timeout(1000 * this.timeout);
+    const signal = own ?? AbortSignal.timeout(1000 * this.timeout);
     const reply = await fetch(url, { method: body ? "POST" : "GET", body, headers, signal }).catch(() => {
+      own?.throwIfAborted();
       if (signal.aborted) throw new MienError({ code: "timeout", detail: "The server did not answer in time." });
       throw new MienError({ code: "unreachable", detail: "The server cannot be reached." });
     });
@@ -80,38 +100,56 @@ export class Client {
  * `summary`, `error`, `lost` (it will try again) and `close` (it will not). Tracks start again at each `open`.
  */
 export class Stream extends EventTarget {
-  #client; #url; #socket; #timer; #silence; #sent;
+  #client; #url; #input; #socket; #timer; #silence; #sent;
   #sentAt = new Map();
+  #outbox = Promise.resolve();
   #failures = 0;
 
-  constructor(client, url) {
+  constructor(client, url, input = "image") {
     super();
     this.#client = client;
     this.#url = url;
+    this.#input = input;
     this.#connect();
   }
 
-  /** Whether the server is keeping up. A live source skips frames while it is false. */
+  /** Whether the server is keeping up. A live source of pictures skips frames while it is false. */
   get ready() {
-    return this.#open && this.#sentAt.size < MOST_IN_FLIGHT;
+    return this.#open && this.#sentAt.size < MOST_IN_FLIGHT && this.#socket.bufferedAmount < PIECE_BYTES;
   }
 
-  /** Sends an encoded frame. False if there is no connection just now. */
-  send(frame) {
+  /**
+   * Sends a frame or a piece, without waiting for its answers. `about` may give its `time`, and a raw frame's `width`
+   * and `height`. False if there is no connection just now. Throws if it is too large, and the stream goes on.
+   */
+  send(data, about) {
     if (!this.#open) return false;
-    if (!this.#sentAt.size) this.#awaitAnswer();
-    this.#sentAt.set(this.#sent++, performance.now());
-    this.#socket.send(frame);
+    const blob = new Blob([data]);
+    if (this.#input === "container") {
+      for (let start = 0; start < blob.size; start += PIECE_BYTES) this.#post(blob.slice(start, start + PIECE_BYTES));
+      return true;
+    }
+    if ((about ? (4 * blob.size) / 3 + 200 : blob.size) > this.#client.maxFrameBytes) throw tooLarge();
+    if (this.#input === "image" || this.#input === "i420") {
+      if (!this.#sentAt.size) this.#awaitAnswer();
+      this.#sentAt.set(this.#sent++, performance.now());
+    }
+    this.#post(about ? dataUri(blob).then((image) => JSON.stringify({ ...about, type: "frame", image })) : blob);
     return true;
   }
 
   /** Asks for a `summary` event. */
   summary() {
-    if (this.#open) this.#socket.send('{"type": "summary"}');
+    this.#post('{"type": "summary"}');
+  }
+
+  /** Asks for the results of the frames that the decoder still holds, and then for a `summary` event. */
+  end() {
+    this.#post('{"type": "end"}');
   }
 
   reset() {
-    if (this.#open) this.#socket.send('{"type": "reset"}');
+    this.#post('{"type": "reset"}');
   }
 
   close() {
@@ -123,6 +161,14 @@ export class Stream extends EventTarget {
     return this.#socket?.readyState === WebSocket.OPEN;
   }
 
+  /** In order, though a message may still be in the making. */
+  #post(message) {
+    const socket = this.#socket;
+    if (!this.#open) return;
+    const sent = this.#outbox.then(async () => socket.send(await message));
+    this.#outbox = sent.catch((error) => this.#emit("error", error));
+  }
+
   #connect() {
     // A browser cannot set a WebSocket's headers, and URLs get logged, so the key travels as a subprotocol.
     const key = this.#client.apiKey;
@@ -131,7 +177,10 @@ export class Stream extends EventTarget {
     this.#socket = Object.assign(new WebSocket(this.#url, protocols), {
       onopen: () => this.#emit("open"),
       onmessage: ({ data }) => this.#receive(JSON.parse(data)),
-      onclose: ({ code }) => (code === POLICY_VIOLATION ? this.close() : this.#lose()),
+      onclose: ({ code }) => {
+        if (code === TOO_LARGE) this.#emit("error", tooLarge());
+        code === POLICY_VIOLATION ? this.close() : this.#lose();
+      },
     });
   }
 
@@ -171,6 +220,17 @@ export class Stream extends EventTarget {
 /** The random part keeps clients that failed together from coming back together. */
 function pause(attempt) {
   return Math.min(0.25 * 2 ** attempt, 8) * (0.5 + Math.random() / 2);
+}
+
+function tooLarge() {
+  return new MienError({ code: "too_large", status: 413, detail: "The frame is too large. Send a smaller one." });
+}
+
+function dataUri(blob) {
+  return new Promise((resolve, reject) => {
+    const reader = Object.assign(new FileReader(), { onload: () => resolve(reader.result), onerror: reject });
+    reader.readAsDataURL(blob);
+  });
 }
 
 function address(url, route, options = {}) {

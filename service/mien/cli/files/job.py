@@ -10,16 +10,15 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import MofNCompleteColumn, Progress
 
-from mien.analysis.analyzer import Analyzer
-from mien.analysis.stream import Stream
+from mien.analyzer import Analyzer
 from mien.cli.files.ahead import read_ahead
 from mien.cli.files.saving import Recording, save_annotated
 from mien.cli.files.sources import Playable, Source, name_of, opened
 from mien.cli.files.tables import Table
 from mien.errors import MienError
 from mien.imaging.decode import load_rgb
-from mien.imaging.video import Sound
-from mien.options import Options
+from mien.imaging.video.reader import Sound
+from mien.pipeline.options import Options
 
 
 class Job:
@@ -68,7 +67,7 @@ class Job:
             save_annotated(self._folder, name, self._paint(load_rgb(encoded), result.faces))
 
     def _video(self, video: Playable, name: str) -> None:
-        stream = Stream(self._analyzer.model, self._options, video.fps)
+        stream = self._analyzer.stream(video.fps, **dict(self._options))
         thin = not self._frames and not self._folder  # a saved video shows every frame
         task = self._progress.add_task(escape(Path(name).name), total=video.frame_count)
         with ExitStack() as finish:  # also on Ctrl-C, which is how a camera ends

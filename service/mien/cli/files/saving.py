@@ -9,12 +9,10 @@ from pathlib import Path
 import orjson
 from PIL import Image
 
-from mien.analysis.stream import Stream
 from mien.cli.files.sources import PIPE, Playable
 from mien.geometry import Array
-from mien.imaging.timeline import Timeline
-from mien.imaging.video import Sound
-from mien.imaging.video_writer import VideoWriter
+from mien.imaging.video.reader import Sound
+from mien.imaging.video.writer import VideoWriter
 from mien.pipeline.outputs import FrameResult
 from mien.reports.timeline import Timeline
 from mien.stream import Stream

@@ -15,9 +15,9 @@ from mien.cli.files.ahead import wait_for
 from mien.errors import BadOption, Unreadable
 from mien.imaging import formats
 from mien.imaging.decode import is_animated_gif
-from mien.imaging.video import Video, open_path
-from mien.imaging.video_container import Replay, index_is_last
-from mien.imaging.video_live import Broadcast, Camera
+from mien.imaging.video.container import Replay, index_is_last
+from mien.imaging.video.live import Broadcast, Camera
+from mien.imaging.video.reader import Video, open_path
 
 # A file, a camera's number, or as text an address or the pipe.
 Source: TypeAlias = Path | int | str

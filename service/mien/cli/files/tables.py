@@ -2,14 +2,14 @@
 
 import csv
 from collections.abc import Iterator
-from dataclasses import fields, replace
+from dataclasses import fields
 from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 import orjson
 
-from mien.analysis.analyzer import Analyzer
-from mien.options import Options
+from mien.analyzer import Analyzer
+from mien.pipeline.options import Options
 from mien.results import Person, Signals
 
 
@@ -76,7 +76,9 @@ Table: TypeAlias = JsonLines | CsvTable | PeopleTable
 
 def _example_face(analyzer: Analyzer, options: Options) -> dict[str, Any]:
     """A crop always gives one face, which shows the parts that this model and these options give."""
-    return analyzer.run(np.zeros((64, 64), np.uint8), replace(options, box=None, cropped=True)).to_dict()["faces"][0]
+    return analyzer.run(
+        np.zeros((64, 64), np.uint8), options.model_copy(update={"box": None, "cropped": True})
+    ).to_dict()["faces"][0]
 
 
 def _columns(face: dict[str, Any]) -> list[str]:

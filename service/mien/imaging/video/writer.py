@@ -13,8 +13,8 @@ from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
 from mien.errors import DamagedImage
 from mien.geometry import Array
-from mien.imaging.video import Sound
-from mien.imaging.video_sound import SoundTrack
+from mien.imaging.video.reader import Sound
+from mien.imaging.video.sound import SoundTrack
 
 _TICK = Fraction(1, 1000)
 _BT709 = 1

@@ -11,7 +11,7 @@ from av.sidedata.sidedata import SideDataContainer
 
 from mien.geometry import Array
 from mien.imaging.pixels import upright
-from mien.imaging.video_hdr import tone_map
+from mien.imaging.video.hdr import tone_map
 
 # By the signs of a display matrix (a, b, c, d), which shows the stored point (x, y) at (ax + cy, bx + dy).
 _ORIENTATIONS = {
@@ -38,6 +38,10 @@ class VideoFrame:
     def __iter__(self) -> Iterator[Any]:
         """Unpacks as `time, rgb`."""
         return iter((self.time, self.rgb))
+
+    @property
+    def pixels(self) -> int:
+        return self._stored.width * self._stored.height
 
     @property
     def grey(self) -> Array:

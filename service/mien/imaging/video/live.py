@@ -10,8 +10,8 @@ import cv2
 
 from mien.errors import DamagedImage, NotAnImage, Unreadable
 from mien.imaging.decode import check_size
-from mien.imaging.video import Sound, Video, VideoFrame, usual_fps
-from mien.imaging.video_thinning import Thinning
+from mien.imaging.video.reader import Sound, Video, VideoFrame, usual_fps
+from mien.imaging.video.thinning import Thinning
 
 _RETRY_S = 0.5
 

@@ -10,12 +10,12 @@ import av
 from av.audio.codeccontext import AudioCodecContext
 
 from mien.errors import DamagedImage, Unreadable
-from mien.imaging.video_clock import FrameClock
-from mien.imaging.video_codec import decode_packet, limit_codec
-from mien.imaging.video_container import SOUND_DECODERS, Replay, is_live, open_file, open_url, video_stream
-from mien.imaging.video_damage import Packets
-from mien.imaging.video_frame import VideoFrame
-from mien.imaging.video_thinning import Thinning
+from mien.imaging.video.clock import FrameClock
+from mien.imaging.video.codec import decode_packet, limit_codec
+from mien.imaging.video.container import SOUND_DECODERS, Replay, is_live, open_file, open_url, video_stream
+from mien.imaging.video.damage import Packets
+from mien.imaging.video.frame import VideoFrame
+from mien.imaging.video.thinning import Thinning
 
 __all__ = ["Sound", "Video", "VideoFrame", "open_path", "usual_fps"]
 

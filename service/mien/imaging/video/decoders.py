@@ -10,12 +10,11 @@ from av.video.frame import PictureType
 
 from mien.errors import BadOption, DamagedImage
 from mien.imaging.decode import check_size
-from mien.imaging.video_codec import decode_packet, limit_codec
-from mien.imaging.video_frame import VideoFrame
-from mien.imaging.video_pieces import PieceDecoder
+from mien.imaging.video.codec import decode_packet, limit_codec
+from mien.imaging.video.frame import VideoFrame
+from mien.imaging.video.pieces import PieceDecoder
 
 _CODECS = {"h264": "h264", "hevc": "hevc", "vp8": "vp8", "vp9": "vp9", "av1": "libdav1d"}
-INPUTS = *_CODECS, "i420", "container"
 
 _H264_UNIT = re.compile(rb"\0\0\x01(.)", re.DOTALL)
 _H264_SLICES = range(1, 6)
@@ -43,8 +42,6 @@ def open_decoder(input: str, width: int | None = None, height: int | None = None
         return PieceDecoder()
     if input == "i420":
         return _RawDecoder(width, height)
-    if input not in _CODECS:
-        raise BadOption(f"`input` cannot be {input!r:.80}. It must be one of: {', '.join(INPUTS)}.")
     return _FrameDecoder(_CODECS[input])
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from av.audio.stream import AudioStream
 from av.container import OutputContainer
 
-from mien.imaging.video import Sound
+from mien.imaging.video.reader import Sound
 
 # What an MP4 can hold, and browsers play. Firefox refuses some MP3.
 _PLAYABLE = "aac", "opus"

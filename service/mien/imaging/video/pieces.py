@@ -8,7 +8,7 @@ from queue import SimpleQueue
 from typing import BinaryIO, cast
 
 from mien.errors import DamagedImage, TooLarge
-from mien.imaging.video import Video, VideoFrame
+from mien.imaging.video.reader import Video, VideoFrame
 
 _MOST_PACKET_BYTES = 64 << 20
 

@@ -1,0 +1,1 @@
+"""Video and its sound, in and out, through PyAV."""
