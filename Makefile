@@ -1,8 +1,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install --quiet --constraint constraints.txt
+LOWEST := $(BIN)/uv pip install --quiet --only-binary :all: --python .peers/lowest
+TEST_TOOLS := aiortc hypothesis pytest pytest-xdist schemathesis scikit-image
+USERS_TESTS := $(addprefix tests/,api cli clients/test_python.py clients/test_types.py imaging pipeline released tracking)
+SHELL := bash
 
-.PHONY: run test test-cuda lint benchmark
+.PHONY: run test test-cuda lint check-bounds benchmark
 
 run: .venv/.run
 	$(BIN)/mien serve
@@ -21,6 +25,14 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The tests of what users run, with the lowest version of everything that the two packages ask for.
+check-bounds: .venv/.dev
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .peers/lowest
+	$(LOWEST) --resolution lowest-direct --editable '.[train]' --editable clients/python
+	$(LOWEST) --constraint <($(BIN)/uv pip freeze --quiet --exclude-editable --python .peers/lowest) $(TEST_TOOLS)
+	.peers/lowest/bin/python -m mien.runtime.precompile
+	.peers/lowest/bin/pytest --numprocesses 2 --dist loadfile $(USERS_TESTS)
+
 benchmark: .venv/.dev .peers/mediapipe/.installed
 	$(BIN)/python benchmarks/side_by_side.py
 
@@ -38,5 +50,5 @@ $(BIN)/pip:
 # MediaPipe needs an older numpy and another OpenCV, so it gets an environment of its own.
 .peers/mediapipe/.installed:
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet mediapipe==0.10.21
+	$(@D)/bin/pip install --quiet mediapipe==0.10.21 av
 	touch $@

@@ -1,13 +1,15 @@
-"""What reading a video costs `mien analyze`: a summary against decoding alone, HDR against SDR, and an hour's memory.
+"""What video costs: a stream against MediaPipe, a summary against decoding, HDR against SDR, and an hour's memory.
 
 Times are CPU times of the whole process, and each is the least of a few runs.
 """
 
 import io
 import json
+import os
 import subprocess
 import sys
 import tempfile
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import cycle
@@ -19,10 +21,14 @@ import av
 import cv2
 import numpy as np
 from footage import clip, cover, gallery
+from loopback import serving
 from mien import Analyzer
 from mien.cli.files.job import Job
 from mien.cli.files.tables import JsonLines
 from mien.geometry import Array
+from mien.pipeline.options import Options
+from mien_client import Client, Summary
+from websockets.sync.client import connect
 
 FPS, RUNS = 25, 3
 TOTALS = "present_s", "facing_s", "talking_s"
@@ -76,7 +82,7 @@ def decode(path: Path) -> None:
 def analyse(analyzer: Analyzer, path: Path, frames: bool) -> dict[str, Any]:
     """What the command does once it has started. Returns the summary."""
     output = io.StringIO()
-    Job(analyzer, analyzer.options({}), JsonLines(output), None, "overlay", frames, 0).run([path])
+    Job(analyzer, Options(), JsonLines(output), None, "overlay", frames, 0).run([path])
     return json.loads(output.getvalue().splitlines()[-1])
 
 
@@ -93,6 +99,31 @@ def meeting(count: int) -> list[Array]:
         for frame, rgb in zip(frames, cycle(tile + tile[-2:0:-1])):
             frame[top : top + 240, left : left + 240] = rgb
     return list(frames)
+
+
+def streams(analyzer: Analyzer, folder: Path) -> None:
+    """The server against one process that decodes with PyAV and runs Face Mesh, in turns on one core."""
+    print("| 360p H.264, CPU ms a frame | Server | PyAV and MediaPipe | Share |\n| --- | --- | --- | --- |")
+    core, here = min(os.sched_getaffinity(0)), Path(__file__).parent
+    peer = ["taskset", "--cpu-list", str(core), here.parent / ".peers/mediapipe/bin/python", here / "video_peer.py"]
+    for name in "webcam-expressions.mp4", "webcam-turning.mp4":
+        frames = [cover(rgb, 640, 360) for rgb in clip(name, 750)]
+        path = record(folder / "stream.h264", frames, options={"tune": "zerolatency", "b": "500k"})
+        with av.open(str(path)) as container:
+            packets = [bytes(packet) for packet in container.demux() if packet.size]
+        rounds = []
+        with serving(workers=1, core=core) as server:
+            for _ in range(2 * RUNS - 1):
+                began = server.cpu_seconds()
+                with connect(server.stream_url("every") + "&input=h264", proxy=None) as socket:
+                    for packet in packets:  # each waits for its answer, as frames that come live do
+                        socket.send(packet)
+                        socket.recv()
+                ours = server.cpu_seconds() - began
+                rounds.append((ours, float(subprocess.check_output([*peer, path], stderr=subprocess.DEVNULL))))
+        ours, theirs = 1000 * np.median(rounds, 0) / len(packets)
+        print(f"| `{name}` | {ours:.2f} | {theirs:.2f} | {ours / theirs:.0%} |")
+    print()
 
 
 def summaries(analyzer: Analyzer, folder: Path) -> None:
@@ -128,6 +159,13 @@ def memory(analyzer: Analyzer, folder: Path) -> None:
     paths = [repeated(short, folder / f"{minutes}.mp4", minutes) for minutes in (6, 60)]
     for name, flags in ("`--no-frames`", ["--no-frames"]), ("`--save`", ["--save", str(folder / "saved")]):
         print(f"| {name} | {' | '.join(f'{peak_megabytes(path, flags):.0f} MB' for path in paths)} |")
+    with serving(workers=1) as server:
+        peaks = []
+        for path in paths:
+            with server.weighing(0.25) as megabytes, Client(server.url) as client:
+                assert isinstance(deque(client.analyze_video(path), 1)[0], Summary)
+            peaks.append(f"{max(megabytes):.0f} MB")
+    print(f"| `POST /v1/video` | {' | '.join(peaks)} |")
 
 
 def peak_megabytes(path: Path, flags: list[str]) -> float:
@@ -143,6 +181,6 @@ if __name__ == "__main__":
     analyzer = Analyzer(device="cpu")
     analyzer.warm_up()
     with tempfile.TemporaryDirectory() as folder:
-        for measure in summaries, hdr, memory:
+        for measure in streams, summaries, hdr, memory:
             if measure.__name__ in sys.argv[1:] or not sys.argv[1:]:
                 measure(analyzer, Path(folder))
