@@ -28,11 +28,13 @@ _ORIENTATIONS = {
 class VideoFrame:
     """`grey` and `rgb` are the picture as a player shows it. Each is computed when it is asked for.
 
-    `time` is in seconds, or None for a pushed packet that brought none.
+    `time` is in seconds, or None for a pushed packet that brought none. `sound` has the sound's levels since the frame
+    before, in decibels of full scale for each 20 ms, or is None where there is no sound.
     """
 
     def __init__(self, time: Any, stored: av.VideoFrame, pixel_aspect: float = 1) -> None:
         self.time, self._stored = time, stored
+        self.sound: list[float] | None = None
         self._pixel_aspect = pixel_aspect if 0.25 <= pixel_aspect <= 4 else 1
 
     def __iter__(self) -> Iterator[Any]:

@@ -15,6 +15,7 @@ from mien.imaging.video.codec import decode_packet, limit_codec
 from mien.imaging.video.container import SOUND_DECODERS, Replay, is_live, open_file, open_url, video_stream
 from mien.imaging.video.damage import Packets
 from mien.imaging.video.frame import VideoFrame
+from mien.imaging.video.loudness import Loudness
 from mien.imaging.video.thinning import Thinning
 
 __all__ = ["Sound", "Video", "VideoFrame", "open_path", "usual_fps"]
@@ -56,6 +57,7 @@ class Video:
         self.live = isinstance(source, str) and is_live(source, container)
         readable = (track for track in container.streams.audio if track.codec_context and track.name in SOUND_DECODERS)
         self.sound = next((track for track in readable if track.sample_rate), None)
+        self._loudness = Loudness(self.sound) if self.sound else None
 
     def __enter__(self) -> Self:
         return self
@@ -100,13 +102,18 @@ class Video:
                 if isinstance(item, VideoFrame):
                     skipped = item if thinning and not thinning.keeps(item.time) else None
                 if item is not skipped:
-                    yield item
+                    yield self._with_sound(item) if isinstance(item, VideoFrame) else item
         if skipped:  # the last frame tells how long everybody stayed
-            yield skipped
+            yield self._with_sound(skipped)
+
+    def _with_sound(self, frame: VideoFrame) -> VideoFrame:
+        if self._loudness:
+            frame.sound = self._loudness.until(frame.time - self._clock.shift)
+        return frame
 
     def _read(self, thinning: Thinning | None) -> Iterator[VideoFrame | Sound]:
         sounds: deque[Sound] = deque(maxlen=_MOST_EARLY_SOUNDS)  # they wait for a frame to start the clock
-        for packet in self._packets:
+        for packet in self._loudness.listen(self._packets) if self._loudness else self._packets:
             stamp = None if packet.pts is None else float(packet.pts * packet.time_base)
             if packet.stream is self._stream:
                 if thinning and stamp is not None and self._clock.running:
