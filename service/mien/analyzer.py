@@ -14,6 +14,7 @@ from mien.effort import expect
 from mien.errors import BadOption, MienError
 from mien.geometry import Array, square_affine
 from mien.imaging.decode import Source, load_picture, load_rgb
+from mien.kernels.signals import deformation
 from mien.pipeline.comparison import compare
 from mien.pipeline.devices import load_model
 from mien.pipeline.finder import load
@@ -137,6 +138,7 @@ class Analyzer:
         for stream in self.stream(), self.stream(cropped=True):
             stream.push(blank, time=0)
             stream.push(blank, time=1)
+        deformation(*np.zeros((2, 8, 8), np.float32))  # a stream needs it only once a face stirs
         for options in _UNUSUAL if every_option else ():
             with suppress(BadOption):  # a user's model may lack what one of them needs
                 self.analyze(blank, **options)

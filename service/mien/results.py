@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, TypeVar, get_type_hints
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NotRequired, TypeVar, get_type_hints
 
 import numpy as np
 import orjson
@@ -26,7 +26,9 @@ Points3d = Annotated[Array, _shown_as(list[tuple[float, float, float]])]
 
 def part(kind: T) -> T:
     """Tells OpenAPI that JSON shows a named tuple as an object."""
-    shown: Any = TypedDict(kind.__name__, get_type_hints(kind, include_extras=True))  # type: ignore[misc]
+    hints = get_type_hints(kind, include_extras=True)
+    optional = {name: NotRequired[hints[name]] for name in kind._field_defaults}  # type: ignore[attr-defined]
+    shown: Any = TypedDict(kind.__name__, hints | optional)  # type: ignore[misc]
     shown.__doc__ = None if str(kind.__doc__).startswith(f"{kind.__name__}(") else kind.__doc__
     kind.__get_pydantic_core_schema__ = lambda source, handler: handler(shown)  # type: ignore[attr-defined]
     return kind
@@ -104,9 +106,12 @@ class Fit(NamedTuple):
 
 @part
 class Signals(NamedTuple):
+    """What cannot be told, as on a tiny face or at too low a frame rate, is left out."""
+
     facing: bool
-    talking: bool
-    eyes_open: bool
+    talking: bool | None = None
+    eyes_open: bool | None = None
+    looking: bool | None = None
 
 
 @part
@@ -147,6 +152,13 @@ class Person(Record):
     expression_s: dict[str, float] | None = None
     gender: Label | None = None
     age: Age | None = None
+    first_seen_s: float = 0.0
+    last_seen_s: float = 0.0
+    looking_s: float | None = None
+    turns: list[list[float]] | None = None
+    talk_share: float | None = None
+    blinks: int | None = None
+    picture: bool | None = None
 
 
 @dataclass(kw_only=True)

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from mien.imaging.video.reader import Video
-from mien.tracking.signals import Strokes
+from mien.tracking.gestures import Strokes
 from mien.training.reposing import Reposer
 from support import SHARED, needs_shared, portrait, rough_head
 

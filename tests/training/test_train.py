@@ -1,5 +1,6 @@
 """`mien train` and `mien evaluate` from end to end, on small sets that are all made from one picture."""
 
+import io
 import json
 import re
 import shutil
@@ -7,17 +8,19 @@ import zipfile
 
 import numpy as np
 import pytest
+from films import film
 from mien import Analyzer
 from mien.bundle import Bundle
 from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import apply, square_affine
 from mien.imaging.decode import load_rgb
+from mien.imaging.video.reader import Video
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
 from mien.training.data import Data
 from mien.training.prebuilt import STAGES
 from skimage import data as pictures
-from support import encode, mien, placed, portrait, rough_head
+from support import SHARED, encode, mien, needs_shared, placed, portrait, rough_head
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +70,27 @@ def write_sets(folder, face, crops):
 @pytest.fixture
 def bundle(analyzer, tmp_path):
     return shutil.copytree(analyzer.model.bundle.folder, tmp_path / "mine")
+
+
+@needs_shared
+def test_talking_is_learnt_from_the_clips_given(bundle, tmp_path):
+    pytest.importorskip("torch")
+    (tmp_path / "video").mkdir()
+    for name in "expressions", "turning":
+        (tmp_path / f"video/webcam-{name}.mp4").write_bytes(film([portrait()] * 60, fps=25))
+    shutil.copy(SHARED / "data/heads3d.npz", tmp_path)
+    with zipfile.ZipFile(SHARED / "data/grid.zip") as grid, zipfile.ZipFile(tmp_path / "grid.zip", "w") as archive:
+        row = {"file": "bbaz4n.mp4", "split": "train", "speech_s": [0.7, 2.33]}
+        archive.writestr("labels.jsonl", json.dumps(row))
+        archive.writestr(row["file"], clip := grid.read(row["file"]))
+    before = (bundle / "talking.npz").read_bytes()
+    run = mien("train", bundle, "--data", tmp_path, "--stages", "talking", "--effort", 0.05)
+    assert run.returncode == 0, run.stderr
+    assert (bundle / "talking.npz").read_bytes() != before
+    stream = Analyzer(bundle, "cpu").stream()
+    for frame in Video(io.BytesIO(clip)).frames():
+        stream.push(frame.grey)
+    assert stream.summary().people[0].turns == [pytest.approx([0.7, 2.33], abs=0.4)]
 
 
 def test_no_person_is_in_two_splits(sets):

@@ -23,10 +23,12 @@ def main(path: str, url: str = "http://localhost:8000") -> None:
 def print_summary(summary: Summary) -> None:
     print(f"\n{summary.duration_s:.1f} s of video\nPerson  Present   Facing  Talking  Nods  Shakes  Mostly")
     for person in summary.people:
-        times = "".join(f"{seconds:7.1f} s" for seconds in (person.present_s, person.facing_s, person.talking_s))
+        totals = person.present_s, person.facing_s, person.talking_s
+        times = "".join(f"{'?':>9}" if seconds is None else f"{seconds:7.1f} s" for seconds in totals)
+        nods, shakes = ("?" if count is None else count for count in (person.nods, person.shakes))
         expressions = person.expression_s or {"": 0}
         mostly = max(expressions, key=lambda name: expressions[name])
-        print(f"#{person.track:<5}{times}{person.nods:6}{person.shakes:8}  {mostly}")
+        print(f"#{person.track:<5}{times}{nods:>6}{shakes:>8}  {mostly}")
 
 
 if __name__ == "__main__":

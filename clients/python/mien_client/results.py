@@ -50,8 +50,9 @@ class Eyes(NamedTuple):
 
 class Signals(NamedTuple):
     facing: bool
-    talking: bool
-    eyes_open: bool
+    talking: bool | None = None  # None where it cannot be told
+    eyes_open: bool | None = None
+    looking: bool | None = None
 
 
 class Event(NamedTuple):
@@ -100,13 +101,20 @@ class FrameResult(Result):
 class Person:
     track: int
     present_s: float
-    facing_s: float | None = None  # these four are missing with a model that gives no signals
+    facing_s: float | None = None  # what could not be measured is None
     talking_s: float | None = None
     nods: int | None = None
     shakes: int | None = None
     expression_s: dict[str, float] | None = None
     gender: Label | None = None
     age: Age | None = None
+    first_seen_s: float = 0.0
+    last_seen_s: float = 0.0
+    looking_s: float | None = None
+    turns: list[list[float]] | None = None
+    talk_share: float | None = None
+    blinks: int | None = None
+    picture: bool | None = None
 
 
 class Summary(NamedTuple):

@@ -54,7 +54,8 @@ def _draw_shape(
 def _caption(face: Face) -> list[str]:
     who = [face.track and f"#{face.track}", face.gender and face.gender.label, face.age and f"{face.age.years:.0f}"]
     how = [face.expression and face.expression.label, face.pose and face.pose.label]
-    doing = [face.signals.talking and "talking", not face.signals.eyes_open and "eyes shut"] if face.signals else []
+    signals = face.signals
+    doing = [signals.talking and "talking", signals.eyes_open is False and "eyes shut"] if signals else []
     own = [f"{name}: {label.label}" for name, label in (face.labels or {}).items()]
     return [line for words in (who, how, own, doing) if (line := " ".join(str(word) for word in words if word))]
 

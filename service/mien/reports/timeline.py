@@ -33,8 +33,8 @@ class Timeline:
             if face.track not in self._counts:
                 self._keep_longest(_MOST_TRACKS - 1)
                 self._counts[face.track] = np.zeros((len(_STATES), _BINS), np.float32)
-            facing, talking, _ = face.signals or (False, False, False)
-            self._counts[face.track][:, column] += 1, facing, talking
+            facing, talking, *_ = face.signals or (False, False)
+            self._counts[face.track][:, column] += 1, facing, bool(talking)
 
     def draw(self) -> Array:
         self._keep_longest(_MOST_ROWS)

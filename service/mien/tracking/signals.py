@@ -1,147 +1,141 @@
-"""What one person is doing: facing the camera, talking, blinking, nodding, shaking the head. Times are seconds."""
+"""What one person is doing: facing, looking, talking, blinking, nodding, shaking the head. Times are seconds."""
 
 import math
-from collections import deque
+from typing import NamedTuple
 
 import numpy as np
 
 from mien.geometry import Array
+from mien.imaging.pyramid import Pyramid
+from mien.kernels.signals import IRIS
 from mien.kernels.tracking import spans
-from mien.landmarks import CHIN, LOWER_INNER_LIP, LOWER_LIDS, NOSE_BRIDGE, UPPER_INNER_LIP, UPPER_LIDS
+from mien.landmarks import CHIN, LOWER_LIDS, NOSE_BRIDGE, UPPER_LIDS
 from mien.results import Signals
+from mien.tracking.clock import Clock
+from mien.tracking.gestures import Gestures
+from mien.tracking.liveness import Liveness
+from mien.tracking.talking import Mouth, Network, read
+from mien.tracking.tally import Gesture, Measure, Tally
+from mien.tracking.voice import Voice
 
-# Pairs of landmarks, for the eyes' opening and width, the lip gap and the face's height.
-_SPANS = np.array(
-    [
-        np.column_stack([UPPER_LIDS, LOWER_LIDS]),
-        [(36, 39), (42, 45)] * 2,
-        np.column_stack([UPPER_INNER_LIP, LOWER_INNER_LIP])[[0, 1, 1, 2]],
-        [(NOSE_BRIDGE, CHIN)] * 4,
-    ]
-)
-# Lips and angles read from a worse fit than this are mostly noise.
-_TRUSTED = 0.8
-# Bounds the work for frames whose times hardly advance.
-_MOST_REMEMBERED = 120
+# Pairs of landmarks, for the eyes' opening and width, and the face's height.
+_SPANS = np.array([np.column_stack([UPPER_LIDS, LOWER_LIDS]), [(36, 39), (42, 45)] * 2, [(NOSE_BRIDGE, CHIN)] * 4])
+# What each measure needs: pixels from the bridge of the nose to the chin, and the longest step between frames.
+_NEEDS: dict[Measure, tuple[float, float]] = {
+    "facing": (0, math.inf),
+    "talking": (20, 0.26),
+    "nod": (20, 0.14),
+    "shake": (20, 0.14),
+    "blink": (26, 0.14),
+    "looking": (45, math.inf),
+}
+_LIVELY_HEIGHT, _EYES_HEIGHT = 16, _NEEDS["blink"][0]
+# One late frame does not make a slow stream.
+_PACE_GAIN = 0.25
+# Eyes and angles read from a worse fit than the first are mostly noise. The mouth's network has met worse.
+_TRUSTED, _LEGIBLE = 0.8, 0.3
+# All but the eyes are read no more often than this, which costs less and is the same at any higher frame rate.
+_READING_S = 0.075
 
 # Wide enough for a laptop, whose camera looks up at a face that looks at the screen.
-_FACING_DEGREES, _FACING_SLACK = 25, 3
-
-# Lip gaps are shares of the face's height, from the bridge of the nose to the chin.
-_LIP_STROKE, _LIP_NOISE_PIXELS = 0.018, 1.4
-_TALK_HOLD_S = 0.35
-# Lips are read no more often than a slow stream shows them, so that every frame rate finds the same strokes.
-_LIP_READING_S = 0.075
-# Speech shuts the lips only for an instant, so lips that stay shut end it sooner.
-_LIPS_SHUT, _SHUT_HOLD_S = 0.025, 0.13
+_FACING_DEGREES, _LOOKING_DEGREES, _SLACK_DEGREES = 25, 20, 3
+# An eyeball's radius is about an eighth of the way between the outer corners, and the iris lies before their line.
+_IRIS_GAIN, _IRIS_DEPTH, _GAZE_GAIN = 9.0, 0.5, 0.6
 
 # An eye's opening is a share of its width.
 _EYE_SHUT, _EYE_SHUT_SHARE, _EYE_MEMORY_S = 0.13, 0.6, 5
+_LONGEST_BLINK_S = 0.6
+# Lids that are this far down make the pitch read too low.
+_DROOPING_SHARE = 0.8
+# A speaker's head goes on moving through a pause.
+_SPEAKER_S = 0.7
 
-_NOD_DEGREES, _SHAKE_DEGREES, _GESTURE_S = 3.5, 8, 1.0
-# In pixels. The angles of a smaller face are noisier, so its gestures must be larger.
-_STEADY_HEIGHT = 50
+
+class Sighting(NamedTuple):
+    picture: Pyramid
+    landmarks: Array  # iBUG's, not smoothed
+    affine: Array
+    yaw: float
+    pitch: float
+    confidence: float
+
+
+def gaze_yaw(iris: float, yaw: float) -> float:
+    """Degrees from the line to the camera, by the irises' shift from the middle of the eyes, and the head's yaw."""
+    turn = math.radians(yaw)
+    return math.degrees(math.asin(min(max(_IRIS_GAIN * iris * math.cos(turn) + _IRIS_DEPTH * math.sin(turn), -1), 1)))
 
 
 class Behaviour:
+    """A person's last few seconds in view. On each frame it must `watch`, and once all have, `conclude`."""
+
     def __init__(self) -> None:
-        self.signals = Signals(facing=False, talking=False, eyes_open=True)
-        self._lips = Strokes(slowest=0.33, pause=0.5)
-        self._pitch, self._yaw = Strokes(slowest=0.42, pause=0.35), Strokes(slowest=0.35, pause=0.35)
-        self._angles: deque[tuple[float, float, float]] = deque(maxlen=_MOST_REMEMBERED)
-        self._reported: set[str] = set()
-        self._usual_eye = 0.0
-        self._parted_at = self._read_at = -math.inf
+        self.signals: Signals | None = None
+        self.mouth = Mouth()
+        self._gestures, self._liveness = Gestures(), Liveness()
+        self._facing = self._looking = self._changed = False
+        self._eyes_open, self._usual_eye = True, 0.0
+        self._found: list[Gesture] = []
+        self._gaze: float | None = None
+        self._pace: float | None = None
+        self._time = self._read_at = self._open_at = self._talked_at = -math.inf
 
-    def update(self, time: float, elapsed: float, landmarks: Array, angles: Array, confidence: float) -> list[str]:
-        """Take in a face with iBUG's landmarks. Returns the gestures that it completes."""
-        yaw, pitch, _ = angles.tolist()
-        opening, width, lips, height = (span + 1e-6 for span in spans(landmarks, _SPANS).tolist())
-        trusted = confidence > _TRUSTED
-        self._watch_face(time, elapsed, yaw, pitch, opening / width, lips / height if trusted else None, height)
-        return self._gestures(time, yaw, pitch, height) if trusted else []
+    def watch(self, clock: Clock, face: Sighting, network: Network, voice: Voice) -> None:
+        time, elapsed, self._time = clock.now, clock.now - self._time, clock.now
+        opening, width, self._height = (span + 1e-6 for span in spans(face.landmarks, _SPANS).tolist())
+        # A stream's first frame knows only the rate that was stated.
+        pace = clock.usual_step if self._pace is None else self._pace + _PACE_GAIN * (clock.usual_step - self._pace)
+        self._pace = min(pace, 1) if time else None
+        self._able = [name for name, (height, step) in _NEEDS.items() if self._height >= height and pace <= step]
+        self._facing = max(abs(face.yaw), abs(face.pitch)) < _FACING_DEGREES + _SLACK_DEGREES * self._facing
 
-    def _watch_face(
-        self, time: float, elapsed: float, yaw: float, pitch: float, eye: float, lips: float | None, height: float
-    ) -> None:
-        """Update `signals` from the angles, the eyes' opening, the lip gap if known, and the face's height."""
-        slack = _FACING_SLACK if self.signals.facing else 0
-        facing = max(abs(yaw), abs(pitch)) < _FACING_DEGREES + slack
+        eye, were_open = opening / width, self._eyes_open
+        self._watch_eyes(time, elapsed, eye, face.confidence > _TRUSTED)
+        self._changed = self._liveness.look(time, face.picture, face.affine, self._eyes_open != were_open)
+        if time - self._read_at < _READING_S:
+            return
+        reading = read(face.picture, face.landmarks, face.yaw, face.pitch)
+        legible = "talking" in self._able and face.confidence > _LEGIBLE
+        self.mouth.update(network, reading, time - self._read_at, voice, legible)
+        self._read_at = time
+        if self._eyes_open:
+            self._watch_gaze(gaze_yaw(reading[IRIS].item(), face.yaw), face.pitch)
+        if "nod" in self._able and face.confidence > _TRUSTED and eye > _DROOPING_SHARE * self._usual_eye:
+            self._found += self._gestures.update(time, face.yaw, face.pitch, self._height)
 
-        # A mouth that opens or smiles moves once; speech keeps reversing.
-        if lips is not None:
-            if time - self._read_at >= _LIP_READING_S:
-                self._read_at = time
-                self._lips.update(time, lips, max(_LIP_STROKE, _LIP_NOISE_PIXELS / height))
-            self._parted_at = time if lips > _LIPS_SHUT else self._parted_at
-        talking = self._lips.count >= 2 and time - self._lips.moved_at <= _TALK_HOLD_S
-        talking &= time - self._parted_at <= _SHUT_HOLD_S
+    def conclude(self, tally: Tally, seconds: float, talking: bool, muted: bool) -> list[Gesture]:
+        """Set `signals` and add them to the person's totals. Returns the gestures that this frame completes."""
+        if self._changed:
+            tally.stir()
+        elif self._height >= _LIVELY_HEIGHT:
+            tally.rest(seconds, self._liveness.frozen)
+        living, able = not tally.lifeless, self._able
+        self._talked_at = self._time if talking else self._talked_at
+        listens = self._time - self._talked_at > _SPEAKER_S
+        gestures = [name for name in self._found if living and (listens or name != "nod")]
+        self._found = []
+        awake = self._time - self._open_at <= _LONGEST_BLINK_S
+        self.signals = Signals(
+            facing=living and self._facing,
+            talking=living and talking if "talking" in able else None,
+            eyes_open=self._eyes_open if self._height >= _EYES_HEIGHT else None,
+            looking=living and awake and self._looking if "looking" in able else None,
+        )
+        tally.measure(able, seconds)
+        tally.count(seconds, self.signals, gestures, muted)
+        return gestures
 
-        eyes_open = eye > max(_EYE_SHUT, _EYE_SHUT_SHARE * self._usual_eye)
-        if eyes_open:
-            self._usual_eye += (eye - self._usual_eye) * (
-                1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1
-            )
-        self.signals = Signals(facing, talking, eyes_open)
+    def _watch_eyes(self, time: float, elapsed: float, eye: float, trusted: bool) -> None:
+        were_open, self._eyes_open = self._eyes_open, eye > max(_EYE_SHUT, _EYE_SHUT_SHARE * self._usual_eye)
+        if not self._eyes_open:
+            return
+        if not were_open and time - self._open_at <= _LONGEST_BLINK_S and trusted and "blink" in self._able:
+            self._found.append("blink")
+        self._open_at = time
+        self._usual_eye += (eye - self._usual_eye) * (1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1)
 
-    def _gestures(self, time: float, yaw: float, pitch: float, height: float) -> list[str]:
-        """A nod is down and up, or up and down. A shake takes three strokes, since a glance aside has two.
-
-        Each is reported once, however long it goes on.
-        """
-        self._angles.append((time, yaw, pitch))
-        found = []
-        for name, strokes, angle, least, needed in (
-            ("nod", self._pitch, pitch, _NOD_DEGREES, 2),
-            ("shake", self._yaw, yaw, _SHAKE_DEGREES, 3),
-        ):
-            began = strokes.update(time, angle, least * max(_STEADY_HEIGHT / height, 1))
-            if strokes.count < needed:
-                self._reported.discard(name)
-            elif began and name not in self._reported and self._main_gesture(time) == name:
-                self._reported.add(name)
-                found.append(name)
-        return found
-
-    def _main_gesture(self, time: float) -> str:
-        """Turning the head disturbs its pitch, and the reverse, so only the larger movement counts."""
-        _, yaws, pitches = zip(*(entry for entry in self._angles if time - entry[0] <= _GESTURE_S), strict=True)
-        return "nod" if max(pitches) - min(pitches) > max(yaws) - min(yaws) else "shake"
-
-
-class Strokes:
-    """Counts a bout of strokes: quick moves in alternating directions, with no long pause between them."""
-
-    def __init__(self, slowest: float, pause: float) -> None:
-        self._slowest, self._pause = slowest, pause
-        self._origin = self._reached = 0.0
-        self._recent: deque[tuple[float, float]] = deque(maxlen=_MOST_REMEMBERED)
-        self._direction = 0
-        self.count = 0
-        self.moved_at = -float("inf")
-
-    def update(self, time: float, value: float, least: float) -> bool:
-        """Whether a stroke has just begun: a move of `least` within `slowest` seconds, against the last one."""
-        if time - self.moved_at > self._pause:
-            self.count = self._direction = 0
-        while self._recent and time - self._recent[0][0] > self._slowest:
-            self._recent.popleft()
-        self._recent.append((time, value))
-        levels = [level for _, level in self._recent]
-        rise, fall = value - min(levels), max(levels) - value
-        # Once a stroke counts, any further progress keeps it going, so its turning point is never lost.
-        onward = self._direction * (value - levels[0]) > least / 4 and (rise if self._direction < 0 else fall) == 0
-        # Settling back from an overshoot is no stroke.
-        if self.count == 1:
-            least = min(max(least, abs(self._reached - self._origin) / 2), 2.5 * least)
-        if max(rise, fall) < least and not onward:
-            return False
-        self._recent.clear()
-        self._recent.append((time, value))
-        self.moved_at, self._reached = time, value
-        direction = 1 if rise > fall else -1
-        if direction == self._direction:
-            return False
-        self._direction, self._origin = direction, value - rise if direction > 0 else value + fall
-        self.count += 1
-        return True
+    def _watch_gaze(self, gaze: float, pitch: float) -> None:
+        """The irises tell left from right. Up and down is left to the head, since the lids follow the eyes."""
+        self._gaze = gaze if self._gaze is None else self._gaze + _GAZE_GAIN * (gaze - self._gaze)
+        slack = _SLACK_DEGREES * self._looking
+        self._looking = abs(self._gaze) < _LOOKING_DEGREES + slack and abs(pitch) < _FACING_DEGREES + slack

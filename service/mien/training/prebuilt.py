@@ -32,6 +32,7 @@ from mien.training.reposing import repose
 from mien.training.ridge import train_ridge
 from mien.training.runner import Parts, Runner
 from mien.training.search import appearance_parts, train_predictor
+from mien.training.talking import train_talking
 from mien.training.views import make_views
 
 if TYPE_CHECKING:
@@ -64,6 +65,7 @@ STAGES = {
     "identity": Origin(("300w", "fairface", "london", "orl"), settings.IDENTITY),
     "cascade": Origin(("300w", "wflw", "wider", "empty"), settings.CASCADE),
     "head": Origin(_LANDMARKED, settings.HEAD),
+    "talking": Origin(("grid", "webcam clips", "heads3d"), settings.TALKING),
 }
 
 
@@ -155,6 +157,9 @@ class Prebuilt:
 
     def head(self, rng: Generator) -> Parts:
         return {"head": train_head(*shapes_from_scans(self._portraits, self.data.heads()), slides=JAW)}
+
+    def talking(self, rng: Generator) -> Parts:
+        return {"talking": train_talking(rng, self.data, self.bundle, self.runner.plan.steps(settings.TALKING))}
 
     @cached_property
     def _portraits(self) -> list[Portrait]:

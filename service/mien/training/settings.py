@@ -120,6 +120,10 @@ CASCADE = SimpleNamespace(
 )
 # Neighbouring landmarks err together, so the noise is more than the error of one.
 HEAD = SimpleNamespace(texture_width=32, shape_modes=20, texture_modes=60, combined_modes=52, noise=0.08)
+# `shares` are those of whole sentences, their spoken parts, slowed ones, and stretches without speech.
+TALKING = SimpleNamespace(
+    steps=1000, batch=64, units=16, scenes=5000, readings=56, worse_copies=2, shares=(0.3, 0.3, 0.15, 0.25)
+)
 
 # A user has far fewer faces than the labelled sets, so a network's batch is smaller.
 OWN_BATCH = SimpleNamespace(faces=48, others=16)

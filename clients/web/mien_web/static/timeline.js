@@ -35,8 +35,9 @@ export class Timeline {
   /** The totals are the server's, so they cover more than the window. */
   total({ people }) {
     for (const { track, present_s, talking_s, nods } of people) {
-      const signals = nods === undefined ? "" : ` · ${talking_s.toFixed(0)} s talking · ${nods} nod${nods === 1 ? "" : "s"}`;
-      const text = `${present_s.toFixed(0)} s present${signals}`;
+      const talking = talking_s === undefined ? "" : ` · ${talking_s.toFixed(0)} s talking`;
+      const nodding = nods === undefined ? "" : ` · ${nods} nod${nods === 1 ? "" : "s"}`;
+      const text = `${present_s.toFixed(0)} s present${talking}${nodding}`;
       if (this.#rows.has(track)) this.#rows.get(track).element.querySelector("span").textContent = text;
     }
   }
