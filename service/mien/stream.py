@@ -7,6 +7,7 @@ from pydantic import Field
 
 from mien.errors import BadOption
 from mien.imaging.decode import Source
+from mien.imaging.video.frame import VideoFrame
 from mien.pipeline.finder import load
 from mien.pipeline.measures import Analysis
 from mien.pipeline.model import Model
@@ -33,17 +34,20 @@ class Stream:
         self._model, self._options, self._fields = model, options, model.fields(options)
         self._tracker, self._next_frame = Tracker(model, options), 0
 
-    def push(self, frame: Source, time: float | None = None, number: int | None = None) -> FrameResult:
+    def push(self, frame: Source | VideoFrame, time: float | None = None, number: int | None = None) -> FrameResult:
         """Analyse the next frame, taken at `time` seconds. A bad one raises MienError, and the stream goes on.
 
-        A caller that skips frames gives each one's `number`.
+        A caller that skips frames gives each one's `number`. A `VideoFrame` brings its sound, and its time.
         """
-        began = perf_counter()
+        began, sound = perf_counter(), None
+        if isinstance(frame, VideoFrame):
+            sound, time = frame.sound, frame.time if time is None else time
+            frame = frame.grey
         number = self._next_frame if number is None else number
         self._next_frame = number + 1
         time = number / self._options.fps if (given := checked_time(time)) is None else given
         picture = load(frame, self._options)
-        update = self._tracker.update(picture, time)
+        update = self._tracker.update(picture, time, sound)
         faces = measure(Analysis(self._model, picture, update.faces, self._options), self._fields)
         for face, track, signals in zip(faces, update.numbers, update.signals, strict=True):
             face.track, face.signals = track, signals

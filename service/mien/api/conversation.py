@@ -125,9 +125,7 @@ class Conversation:
                 yield b""
                 continue
             self._next_frame += 1
-            result = self._stream.push(
-                frame.grey if isinstance(frame, VideoFrame) else frame, time, self._next_frame - 1
-            )
+            result = self._stream.push(frame, time, self._next_frame - 1)
             result.dropped, self._analysed_at = self._dropped, monotonic()
             yield result.to_json()
 

@@ -92,7 +92,7 @@ def _analyse(service: Service, file: BinaryIO, stream: Stream, every: bool, hold
         with Video(file) as video:
             for frame in video.frames(thin=not every):
                 hold(decoder_bytes(frame.pixels))
-                result, analysed = stream.push(frame.grey, frame.time), True
+                result, analysed = stream.push(frame), True
                 service.metrics.add(Count.frames)
                 yield result.to_json() + b"\n" if every else b""
                 expect(pixels=frame.pixels)

@@ -6,10 +6,10 @@ from typing import Any
 
 from mien.faces import Faces
 from mien.geometry import Array
-from mien.results import Person
 from mien.tracking.identity import Gallery
 from mien.tracking.signals import Behaviour
 from mien.tracking.smoothing import RunningDecisions, Smoother
+from mien.tracking.tally import Tally
 
 
 @dataclass
@@ -25,7 +25,8 @@ class Template:
 
 @dataclass(eq=False)
 class Track:
-    person: Person
+    number: int
+    tally: Tally
     gallery: Gallery
     decisions: RunningDecisions
     seen_at: float

@@ -1,6 +1,5 @@
 """Follows people through frames. It alone owns a stream's state."""
 
-from copy import deepcopy
 from itertools import count, cycle, islice
 from typing import NamedTuple
 
@@ -13,10 +12,13 @@ from mien.kernels.boxes import matches
 from mien.pipeline.finder import min_face
 from mien.pipeline.model import Model
 from mien.pipeline.options import StreamOptions
-from mien.results import Event, Person, Signals, Summary
+from mien.results import Event, Signals, Summary
 from mien.tracking.clock import Clock
 from mien.tracking.identity import Gallery, assign, views_of
+from mien.tracking.observer import Observer
+from mien.tracking.signals import Behaviour
 from mien.tracking.smoothing import RunningDecisions, Smoother
+from mien.tracking.tally import Tally, people
 from mien.tracking.track import Template, Track
 
 _LEAVE_AFTER_S = 1.0
@@ -53,7 +55,6 @@ class Tracker:
     def __init__(self, model: Model, options: StreamOptions) -> None:
         self._model, self._finder, self._options = model, model.finder, options
         self._classifiers = model.classifiers_for(model.fields(options))
-        self._gives_signals = {"pose", "anatomy"} <= model.abilities
         self._numbers = count(1)
         self.reset()
 
@@ -61,16 +62,20 @@ class Tracker:
         """Forget everybody. Track numbers go on counting."""
         self._clock = Clock(self._options.fps)
         self._tracks: list[Track] = []
-        self._forgotten: list[Person] = []
+        self._forgotten: list[Track] = []
+        self._observer = Observer(self._model)
         self._size: tuple[int, int] | None = None
         self._starts, self._in_view = self._finder.start.nothing, list[Track]()  # of the last frame
         self._crowded_until = 0.0
 
     def summary(self) -> Summary:
-        people = sorted(self._forgotten + [track.person for track in self._tracks], key=lambda person: person.track)
-        return Summary(duration_s=self._clock.now, people=deepcopy(people))
+        tracks = {track.number: track for track in self._forgotten + self._tracks}
+        persons = people({number: track.tally for number, track in tracks.items()}, self._observer.soundtrack)
+        for person in persons:
+            person.gender, person.age = map(tracks[person.track].labels.get, ("gender", "age"))
+        return Summary(duration_s=self._clock.now, people=persons)
 
-    def update(self, picture: Pyramid, time: float) -> Update:
+    def update(self, picture: Pyramid, time: float, sound: list[float] | None = None) -> Update:
         elapsed, seconds = self._clock.advance(time)
         now, most = self._clock.now, self._options.max_faces
         events = self._see_off(time)
@@ -78,18 +83,21 @@ class Tracker:
         faces, tracks = self._fit(picture, self._starts.first(most), identify=changed)
         for track in set(self._tracks).difference(tracks):
             _lose(track)
-        self._in_view = tracks
+        self._in_view, fitted = tracks, faces.shapes
         if tracks:
             self._classify(picture, faces, tracks)
             faces.shapes = faces.shapes.copy()  # they are smoothed in place
             faces.labels = np.array([track.labels for track in tracks], object)
         for row, track in enumerate(tracks):
-            events += [Event(kind, track.person.track, time) for kind in self._follow(track, faces, row, seconds)]
+            events += [Event(kind, track.number, time) for kind in self._follow(track, faces, row)]
+        subjects = [(track.behaviour, track.tally) for track in tracks]
+        gestures = self._observer.observe(self._clock, seconds, picture, sound, faces, fitted, subjects)
+        events += [Event(kind, track.number, time) for track, own in zip(tracks, gestures, strict=True) for kind in own]
         # Faces past the limit are not followed, so they show only when the sweep passes them.
         if len(self._starts) > most:
             self._crowded_until = now + 1.5 * _SWEEP_S
-        signals = [track.behaviour.signals if self._gives_signals else None for track in tracks]
-        numbers = [track.person.track for track in tracks]
+        signals = [track.behaviour.signals for track in tracks]
+        numbers = [track.number for track in tracks]
         return Update(faces, numbers, signals, events, truncated=len(tracks) == most and now < self._crowded_until)
 
     def _see_off(self, time: float) -> list[Event]:
@@ -100,12 +108,12 @@ class Tracker:
             if track.present:
                 track.present = False
                 _lose(track)
-                events.append(Event("leave", track.person.track, time - (now - track.seen_at)))
+                events.append(Event("leave", track.number, time - (now - track.seen_at)))
             if now - track.seen_at > _FORGET_AFTER_S or rank >= _MOST_ABSENT:
                 self._tracks.remove(track)
-                self._forgotten.append(track.person)
+                self._forgotten.append(track)
                 if len(self._forgotten) > _MOST_FORGOTTEN:
-                    self._forgotten.remove(min(self._forgotten, key=lambda person: person.present_s))
+                    self._forgotten.remove(min(self._forgotten, key=lambda track: track.tally.present_s))
         return events
 
     def _find(self, picture: Pyramid, elapsed: float) -> bool:
@@ -191,12 +199,9 @@ class Tracker:
         return faces if len(rows) == len(faces) else faces[rows], [owners[row] for row in rows]
 
     def _new_track(self, gallery: Gallery) -> Track:
-        person, now = Person(next(self._numbers)), self._clock.now
-        if self._gives_signals:
-            person.facing_s = person.talking_s = person.nods = person.shakes = 0
-        if "expression" in self._classifiers:
-            person.expression_s = {}
-        self._tracks.append(Track(person, gallery, RunningDecisions(self._classifiers, person.track), now, now))
+        number, now = next(self._numbers), self._clock.now
+        decisions = RunningDecisions(self._classifiers, number)
+        self._tracks.append(Track(number, Tally(now, now), gallery, decisions, now, now))
         return self._tracks[-1]
 
     def _classify(self, picture: Pyramid, faces: Faces, tracks: list[Track]) -> None:
@@ -217,9 +222,9 @@ class Tracker:
             if track.template:
                 track.template.classified = True
 
-    def _follow(self, track: Track, faces: Faces, row: int, seconds: float) -> list[str]:
-        """Smooth one face in place, and add it to its person's totals. Returns the types of the events it completes."""
-        now, person, shape = self._clock.now, track.person, faces.shapes[row]
+    def _follow(self, track: Track, faces: Faces, row: int) -> list[str]:
+        """Smooth one face in place. Returns the types of the events it completes."""
+        now, shape = self._clock.now, faces.shapes[row]
         elapsed, events = now - track.seen_at, [] if track.present else ["enter"]
         if not track.in_view:  # only a sure sighting brings a person back
             track.detected_at = now
@@ -227,23 +232,10 @@ class Tracker:
         track.present = track.in_view = True
         smoother = track.smoother = track.smoother or Smoother(shape, faces.angles[row], self._model.scheme.part_starts)
         smoother.update(shape, faces.angles[row], track.side, elapsed)
-        if self._gives_signals:
-            landmarks, confidence = self._model.scheme.ibug(shape), faces.confidences[row].item()
-            events += track.behaviour.update(now, elapsed, landmarks, smoother.angles, confidence)
-            signals = track.behaviour.signals
-            person.facing_s = (person.facing_s or 0) + seconds * signals.facing
-            person.talking_s = (person.talking_s or 0) + seconds * signals.talking
-            person.nods = (person.nods or 0) + ("nod" in events)
-            person.shakes = (person.shakes or 0) + ("shake" in events)
         faces.shapes[row], faces.angles[row] = smoother.shape, smoother.angles
-        person.present_s += seconds
-        person.gender, person.age = track.labels.get("gender"), track.labels.get("age")
-        if person.expression_s is not None:
-            label = track.labels["expression"].label
-            person.expression_s[label] = person.expression_s.get(label, 0) + seconds
         return events
 
 
 def _lose(track: Track) -> None:
-    track.in_view = False
+    track.in_view, track.behaviour = False, Behaviour()
     track.smoother = track.template = None

@@ -82,7 +82,7 @@ class Job:
                     if recording:
                         recording.add_sound(item)
                     continue
-                result = stream.push(item.grey, item.time)
+                result = stream.push(item)
                 if self._frames:
                     self._table.write(name, result.to_dict())
                 if recording:
