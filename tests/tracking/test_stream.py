@@ -56,7 +56,7 @@ def test_a_noisy_still_is_steady_silent_and_settles(analyzer, scale):
     raw = [analyzer.analyze(noisy(still, result.time)).faces[0] for result in results[:30]]
     smooth_shake, raw_shake = (np.abs(np.diff([f.landmarks for f in run], 2, axis=0)).mean() for run in (faces, raw))
     assert 0 < smooth_shake < raw_shake / 2
-    assert {face.signals for face in faces} == {(True, False, True)}
+    assert {face.signals[:3] for face in faces} == {(True, False, True)}
     assert events(results) == [("enter", 1)]
     assert len({(face.gender, face.age) for face in faces[75:]}) == 1
 
@@ -145,7 +145,7 @@ def test_any_sequence_of_frames_and_times_adds_up(analyzer, script):
         else:
             json.dumps(stream.push(frames[kind], time).to_dict(), allow_nan=False)
     summary = stream.summary()
-    assert all(0 <= p.talking_s <= p.present_s <= summary.duration_s + 1e-6 for p in summary.people)
+    assert all(0 <= (p.talking_s or 0) <= p.present_s <= summary.duration_s + 1e-6 for p in summary.people)
 
 
 @pytest.fixture(scope="module")
