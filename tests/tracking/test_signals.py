@@ -115,3 +115,15 @@ def test_talking_agrees_with_a_real_sentence(analyzer):
         for time, rgb in Video(SHARED / "data/video/talking.mpg").frames()
     ]
     assert np.mean([said == (12 <= frame <= 55) for frame, said in enumerate(talking)]) >= 0.85
+
+
+@pytest.mark.parametrize(("shift", "looking"), [(-0.27, False), (0, True), (0.27, False)])
+def test_eyes_that_turn_aside_end_looking_but_not_facing(analyzer, face, shift, looking):
+    pixels = portrait().copy()
+    for eye in face.landmarks[36:42], face.landmarks[42:48]:
+        inside = cv2.fillPoly(np.zeros(pixels.shape[:2], np.uint8), [eye.round().astype(np.int32)], 1)
+        centre = (eye.mean(0) + shift * (eye[3] - eye[0])).round().astype(int)
+        painted = cv2.circle(np.full_like(pixels, 200), centre.tolist(), 4, (40, 40, 40), cv2.FILLED)
+        pixels[inside > 0] = painted[inside > 0]
+    signals = analyzer.stream().push(pixels).faces[0].signals
+    assert (signals.facing, signals.looking) == (True, looking)

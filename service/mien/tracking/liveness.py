@@ -17,7 +17,7 @@ _PIXELS = _INNER @ np.array([[1 / _SIDE, 0, 0.5 / _SIDE - 0.5], [0, 1 / _SIDE, 0
 _STEPS, _WHOLE = (cv2.TERM_CRITERIA_COUNT, 3, 0), np.ones((_SIDE, _SIDE), np.uint8)
 _LOOK_EVERY_S, _LIVELY_EVERY_S = 0.3, 1.0
 # More deformation than a codec makes of a picture that stays put, and of one that moves.
-_CHANGE, _CHANGE_IN_MOTION = 1.5, 2.6
+_CHANGE, _CHANGE_IN_MOTION = 1.2, 2.1
 # A smaller face has more of the codec's noise in each pixel of the crop.
 _CLEAR_SIDE = 60
 # Shares of the face's side: how far it may move before the crop follows, and grow before it is another picture.
