@@ -69,17 +69,17 @@ def test_a_newcomer_is_found_within_half_a_second(analyzer, fps, x, scale):
     assert play(stream, placed(portrait(), x, scale=scale, size=(1280, 720)), 0.5, fps, start=0.3)[-1].faces
 
 
-@pytest.mark.parametrize(("dark_s", "track"), [(0.4, 1), (10, 1), (15, 2)])
-def test_a_camera_may_go_off_for_ten_seconds(analyzer, dark_s, track):
+@pytest.mark.parametrize("dark_s", [0.4, 10, 15])
+def test_a_camera_may_go_off(analyzer, dark_s):
     stream = analyzer.stream()
     before, dark = play(stream, placed(portrait()), 1, 10), play(stream, DARK, dark_s, 10, start=1)
     after = play(stream, placed(portrait(), 40, 10, 8), 1, 10, start=1 + dark_s)
-    assert (tracks(before), tracks(dark), tracks(after)) == ({1}, set(), {track})
-    assert events(dark + after) == ([("leave", 1), ("enter", track)] if dark_s > 1 else [])
-    # Somebody who is remembered is found at once, and a newcomer within half a second.
+    assert (tracks(before), tracks(dark), tracks(after)) == ({1}, set(), {1})
+    assert events(dark + after) == ([("leave", 1), ("enter", 1)] if dark_s > 1 else [])
+    # Somebody who was just there is found at once, and anybody else within half a second.
     unseen = sum(not result.faces for result in after)
-    assert unseen <= (0 if track == 1 else 5)
-    assert sum(person.present_s for person in stream.summary().people) == pytest.approx(1.9 - unseen / 10, abs=0.05)
+    assert unseen <= (0 if dark_s <= 10 else 5)
+    assert stream.summary().people[0].present_s == pytest.approx(1.9 - unseen / 10, abs=0.05)
 
 
 def test_nobody_is_present_while_no_frames_come(analyzer):
