@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from footage import DATA
 from mien.geometry import Array
-from mien.pipeline.comparison import embed_largest
+from mien.pipeline.comparison import Looks, look_of_largest
 from mien.pipeline.model import Model
 from mien.pipeline.options import Options
 from mien.training.data import Sample, Split
@@ -33,18 +33,18 @@ def orl(*splits: Split) -> list[Sample]:
 
 def identified(model: Model, enrolled: list[Sample], probes: list[Sample]) -> Rate:
     """How often the most similar enrolled picture shows the probe's person."""
-    likeness = _embeddings(model, probes) @ _embeddings(model, enrolled).T
+    likeness = _looks(model, probes).cosines(_looks(model, enrolled))
     nearest = _labels(enrolled, "person")[likeness.argmax(1)]
     return _rate((nearest == _labels(probes, "person")) & likeness.any(1))
 
 
 def accepted(model: Model, samples: list[Sample]) -> tuple[Rate, Rate, Rate]:
     """`same_person` among true pairs and strangers at most three years apart in age, and among all strangers."""
-    embeddings, people, ages = _embeddings(model, samples), _labels(samples, "person"), _labels(samples, "age")
+    looks, people, ages = _looks(model, samples), _labels(samples, "person"), _labels(samples, "age")
     first, second = np.triu_indices(len(samples), 1)
-    said = (embeddings @ embeddings.T)[first, second] > model.same_person_threshold
+    said = looks.same_people(looks, model.same_person_thresholds)[first, second]
     same, peers = people[first] == people[second], np.abs(ages[first] - ages[second]) <= _MOST_YEARS_APART
-    found = embeddings[first].any(1) & embeddings[second].any(1)
+    found = looks.embeddings[first].any(1) & looks.embeddings[second].any(1)
     return _rate(said[same & peers]), _rate(said[~same & peers & found]), _rate(said[~same & found])
 
 
@@ -52,7 +52,7 @@ def _labels(samples: list[Sample], name: str) -> Array:
     return np.array([sample.face.get(name) or 0 for sample in samples])
 
 
-def _embeddings(model: Model, samples: list[Sample]) -> Array:
-    found = [embed_largest(model.finder, model.fitter, sample.encoded, Options()) for sample in samples]
-    nobody = 0 * next(vector for vector in found if vector is not None)
-    return np.stack([nobody if vector is None else vector for vector in found])
+def _looks(model: Model, samples: list[Sample]) -> Looks:
+    found = [look_of_largest(model, sample.encoded, Options()) for sample in samples]
+    nobody = Looks(*(0 * column for column in next(filter(None, found))))
+    return Looks.joined([look or nobody for look in found])

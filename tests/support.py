@@ -172,6 +172,12 @@ def eventually(condition, seconds=30):
     raise AssertionError("The condition never held.")
 
 
+def is_running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def needs(program):
     return pytest.mark.skipif(not shutil.which(program), reason=f"needs {program} on the PATH")
 

@@ -27,6 +27,8 @@ SLACK = {
     "genki": {"smile": -0.5, "yaw_error": 0.03, "pitch_error": 0.04, "roll_error": 0.02},
     "london": {"gender": -1.7, "neutral_called_neutral": -3.3, "profile_side": -1},
     "pointing04": {"found": -1, "yaw_error": 0.06, "pitch_error": 0.05},
+    "lfw": {"accepted_at_1_percent": -4, "strangers_accepted": 0.2},
+    "cfp": {"accepted_at_1_percent": -4, "strangers_accepted": 0.2},
 }
 CASES = [*(("default", name) for name in SLACK), ("2.5d", "300w"), ("2.5d", "genki")]
 
@@ -62,6 +64,8 @@ def test_a_model_is_as_accurate_as_published(model, name):
         ("default", "`fairface` gender", "fairface", "gender", " {:.1f}%"),
         ("default", "`fairface` age, error", "fairface", "age_error_years", " {:.2f} years"),
         ("default", "`ferplus` expression", "ferplus", "expression", " {:.1f}%"),
+        ("default", "`lfw`", "lfw", "accepted_at_1_percent", " {:.1f}%"),
+        ("default", "`cfp`", "cfp", "accepted_at_1_percent", " {:.1f}%"),
         ("default", "`genki` |", "genki", "yaw_error", " {:.2f}°"),
     ],
 )

@@ -63,7 +63,7 @@ class Bundle:
         return cls(Path(model))
 
     def has(self, part: str) -> bool:
-        return (self.folder / f"{part}.npz").is_file()
+        return any((self.folder / f"{part}.{ending}").is_file() for ending in ("npz", "onnx"))
 
     def having(self, part: str, purpose: str) -> "Bundle":
         """Itself, unless it was trained without an optional part."""

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NotRequired, TypeVar, get_type_hints
+from types import NoneType
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NotRequired, TypeVar, get_args, get_type_hints
 
 import numpy as np
 import orjson
@@ -27,8 +28,8 @@ Points3d = Annotated[Array, _shown_as(list[tuple[float, float, float]])]
 def part(kind: T) -> T:
     """Tells OpenAPI that JSON shows a named tuple as an object."""
     hints = get_type_hints(kind, include_extras=True)
-    optional = {name: NotRequired[hints[name]] for name in kind._field_defaults}  # type: ignore[attr-defined]
-    shown: Any = TypedDict(kind.__name__, hints | optional)  # type: ignore[misc]
+    hints = {name: NotRequired[hint] if NoneType in get_args(hint) else hint for name, hint in hints.items()}
+    shown: Any = TypedDict(kind.__name__, hints)  # type: ignore[misc]
     shown.__doc__ = None if str(kind.__doc__).startswith(f"{kind.__name__}(") else kind.__doc__
     kind.__get_pydantic_core_schema__ = lambda source, handler: handler(shown)  # type: ignore[attr-defined]
     return kind
@@ -119,6 +120,7 @@ class Event(NamedTuple):
     type: str
     track: int
     time: float
+    was: int | None = None  # in a `merge`, the track that has turned out to be this one
 
 
 class Record:
@@ -150,6 +152,7 @@ class Person(Record):
     nods: int | None = None
     shakes: int | None = None
     expression_s: dict[str, float] | None = None
+    participant: str | None = None
     gender: Label | None = None
     age: Age | None = None
     first_seen_s: float = 0.0

@@ -8,7 +8,7 @@ import psutil
 import pytest
 from mien.kernels.compile import CACHE_FOLDER
 from mien.runtime import precompile
-from support import assert_problem, encode, eventually, mien, on_linux, portrait, running_server
+from support import assert_problem, encode, eventually, is_running, mien, on_linux, portrait, running_server
 from websockets.exceptions import ConnectionClosed
 
 PHOTO = encode(portrait())
@@ -46,7 +46,7 @@ def test_no_process_outlives_the_supervisor(analyzer):
     with running_server() as server:
         workers = server.workers
         server.process.kill()
-        eventually(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
+        eventually(lambda: not any(map(is_running, workers)))
 
 
 def test_a_port_that_is_taken_is_named(server):

@@ -2,6 +2,7 @@ import asyncio
 import inspect
 import io
 import runpy
+import signal
 import socket
 import subprocess
 import sys
@@ -20,7 +21,7 @@ from mien.pipeline.outputs import DEFAULT_FIELDS
 from mien_client import AsyncClient, Client, Face, MienError, asynchronous, synchronous
 from mien_client.reading import read
 from PIL import Image
-from support import encode, free_port, needs, placed, portrait, running_server
+from support import encode, eventually, free_port, is_running, needs, placed, portrait, running_server
 
 PHOTO = encode(portrait())
 FIELDS = *(name for name in DEFAULT_FIELDS if name != "labels"), "eyes", "fit"
@@ -102,15 +103,46 @@ def test_a_stream_goes_on_after_a_bad_frame(connect, server):
         assert (stream.summary().people, stream.connections) == ([], 1)
 
 
-def test_a_stream_outlives_a_restart_and_keeps_the_summary(connect, analyzer):
-    port = free_port()
-    with closing(connect(f"http://127.0.0.1:{port}").stream()) as stream:
+@pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stream_goes_on_after_a_restart_with_its_people_totals_and_clock(connect, analyzer, ending):
+    port, other = free_port(), encode(placed(analyzer.synthesize([2, -2]), size=(320, 288)))
+    with closing(connect(f"http://127.0.0.1:{port}").stream("every", fps=10)) as stream:
+        with running_server(port=port) as first:
+            before = [stream.push(frame) for frame in [other] * 20 + [PHOTO] * 23]
+            workers = first.workers
+            first.process.send_signal(ending)
+            eventually(lambda: not any(map(is_running, workers)))
         with running_server(port=port):
-            stream.push(PHOTO)
-        with running_server(port=port):
-            assert stream.push(PHOTO).frame == 0
+            after = [stream.push(frame) for frame in [PHOTO] * 20 + [other] * 10]
+            summary = stream.summary()
             stream.close()
-    assert (stream.connections, [len(summary.people) for summary in stream.earlier]) == (2, [1])
+    assert [(result.frame, result.faces[0].track) for result in after] == [(43 + n, 2 - n // 20) for n in range(30)]
+    assert (after[0].events, after[0].faces[0].gender.label) == ([], before[-1].faces[0].gender.label)
+    assert [summary.duration_s, *(each.present_s for each in summary.people)] == pytest.approx(
+        [7.2, 2.9, 4.3], abs=0.15
+    )
+    assert (stream.connections, stream.earlier) == (2, [])
+
+
+def test_a_stream_goes_on_after_an_idle_close(connect, analyzer):
+    with running_server(MIEN_IDLE_SECONDS="0.5") as server, closing(connect(server.url).stream()) as stream:
+        first = stream.push(PHOTO)
+        eventually(lambda: server.metric("mien_streams") == 0)
+        later = stream.push(PHOTO)
+        assert (stream.connections, later.frame, later.time - first.time > 0.5) == (2, 1, True)
+        assert [person.track for person in stream.summary().people] == [later.faces[0].track] == [1]
+
+
+def test_frames_that_were_sent_ahead_to_a_process_that_died_are_sent_again(connect, analyzer):
+    with running_server("--workers", 1) as server, closing(connect(server.url).stream("every", fps=10)) as stream:
+        stream.push(PHOTO)
+        (worker,) = server.workers
+        worker.suspend()
+        for _ in range(10):
+            stream.send(PHOTO)
+        worker.kill()
+        assert stream.end().people[0].present_s == pytest.approx(1)
+        assert [result.frame for result in stream.results()] == list(range(1, 11))
 
 
 def test_retries_wait_as_long_as_the_server_asks(connect, monkeypatch):

@@ -7,7 +7,7 @@ from threading import Thread
 
 import httpx
 from mien_client import Client
-from support import encode, eventually, free_port, needs, portrait, running_server
+from support import encode, eventually, free_port, is_running, needs, portrait, running_server
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
 PHOTO = encode(portrait())
@@ -55,7 +55,7 @@ def test_a_request_that_a_server_dropped_goes_to_no_other(tmp_path):
     assert posts == [b"evil"]
 
 
-def test_load_spreads_and_a_killed_server_loses_only_its_own_streams(analyzer, tmp_path):
+def test_load_spreads_and_a_killed_server_hands_its_streams_on(analyzer, tmp_path):
     with ExitStack() as stack:
         doomed, survivor = servers = [stack.enter_context(running_server()) for _ in range(2)]
         url = stack.enter_context(balancer(servers, tmp_path))
@@ -68,11 +68,12 @@ def test_load_spreads_and_a_killed_server_loses_only_its_own_streams(analyzer, t
         assert all(stream.push(PHOTO).faces for stream in streams)
         assert [server.metric("mien_streams") for server in servers] == [3, 3]
 
+        workers = doomed.workers
         doomed.process.kill()
-        doomed.process.wait()
+        eventually(lambda: not any(map(is_running, workers)))
         results = [stream.push(PHOTO) for stream in streams]
         assert all(result.faces for result in results)
         lives = sorted((stream.connections, result.frame) for stream, result in zip(streams, results, strict=True))
-        assert lives == [(1, 1)] * 3 + [(2, 0)] * 3
+        assert lives == [(1, 1)] * 3 + [(2, 1)] * 3
         assert survivor.metric("mien_streams") == 6
         assert all(client.analyze(PHOTO).faces for _ in range(4))

@@ -58,7 +58,7 @@ def write_sets(folder, face, crops):
             for row, image in zip(rows, images, strict=False):
                 archive.writestr(row["file"], image)
 
-    for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl", "fgnet":
+    for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl", "fgnet", "lfw", "cfp":
         write(name, images, rows)
     # Faces without a label stand in for the detector's false alarms.
     write("wider", images, [row if index % 2 else row | {"faces": []} for index, row in enumerate(rows)])

@@ -13,7 +13,7 @@ from websockets.asyncio.client import ClientConnection, connect
 from websockets.exceptions import ConnectionClosed
 
 from mien_client import calls
-from mien_client.calls import Call, Image, Options, StreamOptions, Video
+from mien_client.calls import Call, Image, Options, StreamOptions, Video, VideoOptions
 from mien_client.errors import MienError, pause_after
 from mien_client.protocol import END, RESET, SUMMARY, BaseStream
 from mien_client.results import Comparison, FrameResult, Model, Result, Summary
@@ -53,7 +53,7 @@ class AsyncClient:
         return await self._send(calls.compare(first, second, options))
 
     async def analyze_video(
-        self, video: Video, frames: bool = True, **options: Unpack[Options]
+        self, video: Video, frames: bool = True, **options: Unpack[VideoOptions]
     ) -> AsyncIterator[FrameResult | Summary]:
         async with aclosing(await self._send(calls.video(video, frames, options))) as reply:
             with own_errors():
@@ -121,6 +121,7 @@ class AsyncStream(BaseStream):
             for message in self._messages(data, time, size):
                 self._count(message)
                 await socket.send(message)
+                self._sent_ahead(message)
 
         await self._attempt(send_all)
 
@@ -138,6 +139,7 @@ class AsyncStream(BaseStream):
 
     async def reset(self) -> None:
         self.earlier.clear()
+        self._checkpoint = None
         if self._socket:
             with suppress(ConnectionClosed):
                 await self._socket.send(RESET)
@@ -176,10 +178,12 @@ class AsyncStream(BaseStream):
                 with own_errors():
                     if not self._socket:
                         self._socket = await connect(self._url, **self._server.socket_settings)
-                        self._opened(self._socket.response.headers if self._socket.response else {})
+                        with suppress(ConnectionClosed):  # its last words are still there to read
+                            for message in self._opened(self._socket.response.headers if self._socket.response else {}):
+                                await self._socket.send(message)
                     return await action(self._socket)
             except MienError as error:
                 if error.status is None or error.closing:  # a late answer would be taken for the next message's
                     await self.close()
-                    self._check_resumable(error)
+                    self._lost(error)
                 await sleep(pause_after(error, next(attempts), self._server.retries))

@@ -31,7 +31,11 @@ class Options(TypedDict, total=False):
     optimizer: str
 
 
-class StreamOptions(Options, total=False):
+class VideoOptions(Options, total=False):
+    participant: str
+
+
+class StreamOptions(VideoOptions, total=False):
     width: int
     height: int
 
@@ -76,7 +80,7 @@ def compare(first: Image, second: Image, options: Options) -> Call[Comparison]:
     return Call("POST", "/v1/compare", options, _files([first, second]), lambda reply: read(Comparison, reply.json()))
 
 
-def video(source: Video, frames: bool, options: Options) -> Call[httpx.Response]:
+def video(source: Video, frames: bool, options: VideoOptions) -> Call[httpx.Response]:
     def chunks() -> Iterator[bytes]:
         with source.open("rb") if isinstance(source, Path) else io.BytesIO(source) as file:
             yield from iter(lambda: file.read(_CHUNK_BYTES), b"")

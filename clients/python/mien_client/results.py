@@ -59,6 +59,7 @@ class Event(NamedTuple):
     type: str
     track: int
     time: float
+    was: int | None = None
 
 
 @dataclass
@@ -76,7 +77,9 @@ class Face:
     labels: dict[str, Label] | None = None
     eyes: Eyes | None = None
     fit: dict[str, Any] | None = None
+    embedding: list[float] | None = field(default=None, repr=False)
     track: int | None = None
+    participant: str | None = None
     signals: Signals | None = None
 
 
@@ -106,6 +109,7 @@ class Person:
     nods: int | None = None
     shakes: int | None = None
     expression_s: dict[str, float] | None = None
+    participant: str | None = None
     gender: Label | None = None
     age: Age | None = None
     first_seen_s: float = 0.0

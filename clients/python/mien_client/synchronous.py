@@ -13,7 +13,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection, connect
 
 from mien_client import calls
-from mien_client.calls import Call, Image, Options, StreamOptions, Video
+from mien_client.calls import Call, Image, Options, StreamOptions, Video, VideoOptions
 from mien_client.errors import MienError, pause_after
 from mien_client.protocol import END, RESET, SUMMARY, BaseStream
 from mien_client.results import Comparison, FrameResult, Model, Result, Summary
@@ -58,7 +58,7 @@ class Client:
         return self._send(calls.compare(first, second, options))
 
     def analyze_video(
-        self, video: Video, frames: bool = True, **options: Unpack[Options]
+        self, video: Video, frames: bool = True, **options: Unpack[VideoOptions]
     ) -> Iterator[FrameResult | Summary]:
         """A result for each frame of a recording, as they come, and then the summary. Damage raises after that."""
         with closing(self._send(calls.video(video, frames, options))) as reply, own_errors():
@@ -124,6 +124,7 @@ class Stream(BaseStream):
             for message in self._messages(data, time, size):
                 self._count(message)
                 socket.send(message)
+                self._sent_ahead(message)
 
         self._attempt(send_all)
 
@@ -144,6 +145,7 @@ class Stream(BaseStream):
     def reset(self) -> None:
         """Forget everybody."""
         self.earlier.clear()
+        self._checkpoint = None
         if self._socket:
             with suppress(ConnectionClosed):
                 self._socket.send(RESET)
@@ -178,10 +180,12 @@ class Stream(BaseStream):
                 with own_errors():
                     if not self._socket:
                         self._socket = connect(self._url, **self._server.socket_settings).__enter__()
-                        self._opened(self._socket.response.headers if self._socket.response else {})
+                        with suppress(ConnectionClosed):  # its last words are still there to read
+                            for message in self._opened(self._socket.response.headers if self._socket.response else {}):
+                                self._socket.send(message)
                     return action(self._socket)
             except MienError as error:
                 if error.status is None or error.closing:  # a late answer would be taken for the next message's
                     self.close()
-                    self._check_resumable(error)
+                    self._lost(error)
                 sleep(pause_after(error, next(attempts), self._server.retries))

@@ -5,6 +5,7 @@ from contextlib import aclosing
 from time import monotonic
 from typing import Any, Literal
 
+import orjson
 from pydantic import PositiveInt
 
 from mien.api.arrivals import Arrivals
@@ -23,6 +24,8 @@ from mien.runtime.service import Service
 from mien.stream import Stream, checked_time
 
 _COMMANDS = "summary", "reset", "end"
+# Short enough that the frames after a checkpoint, if they are lost, count as one step and not as a gap.
+_CHECKPOINT_S = 1.5
 _AHEAD_BYTES, _BURST_BYTES = 1_000_000, 8_000_000
 
 
@@ -31,6 +34,7 @@ class SocketOptions(StreamOptions):
     input: Literal["image", "h264", "hevc", "vp8", "vp9", "av1", "i420", "container"] = "image"
     width: PositiveInt | None = None
     height: PositiveInt | None = None
+    checkpoints: bool = False
 
 
 class Conversation:
@@ -44,13 +48,19 @@ class Conversation:
         self._arrivals = Arrivals(options.fps)
         self._opened_at = self._analysed_at = monotonic()
         self._next_frame = self._dropped = self._dropped_unread = self._bytes_in_work = self._pixels = 0
-        self._turn = Turn(service.pool)
+        self._checkpoints, self._saved_at = options.checkpoints, 0.0
+        self._pool, self._turn, self._begun = service.pool, Turn(service.pool), False
         self.inbox = Inbox(_BURST_BYTES if self._live else _AHEAD_BYTES)
 
     async def receive(self, data: bytes | str) -> None:
-        """Returns once there is room for the next."""
-        self.inbox.put(self._packet(data, None) if isinstance(data, bytes) else self._text(data))
-        del data  # a quiet stream keeps no picture
+        """Returns once there is room for the next. Raises MienError for a checkpoint that cannot be resumed."""
+        message = self._packet(data, None) if isinstance(data, bytes) else self._text(data)
+        if isinstance(message, dict):
+            await self._resume(message)
+        else:
+            self.inbox.put(message)
+        self._begun = True
+        del data, message  # a quiet stream keeps no picture
         await self.inbox.has_room(drops=self._live and self._standalone)
 
     async def answer(self, message: Message) -> AsyncGenerator[bytes, None]:
@@ -58,6 +68,7 @@ class Conversation:
             yield error_message(message)
         elif message == "reset":
             self._stream.reset()
+            yield self.checkpoint(whole=True)
         elif message != "summary":
             async with aclosing(self._results(message)) as replies:
                 async for reply in replies:
@@ -68,19 +79,32 @@ class Conversation:
     def summary(self) -> bytes:
         return self._stream.summary().to_json()
 
+    def checkpoint(self, whole: bool = False) -> bytes:
+        """Empty unless the client asked for them."""
+        since, self._saved_at = 0 if whole else self._saved_at, self._stream.now
+        return orjson.dumps({"type": "checkpoint"} | self._stream.checkpoint(since)) if self._checkpoints else b""
+
     def close(self) -> None:
         if self._decoder:
             self._turn.finally_run(self._decoder.close)
 
-    def _text(self, text: str) -> Message:
+    async def _resume(self, checkpoint: dict[str, Any]) -> None:
+        if self._begun:
+            raise MalformedRequest("`resume` must be a connection's first message.")
+        self._next_frame, time = await self._pool.run("unpacking", lambda: self._stream.resume(checkpoint))
+        self._opened_at, self._saved_at = monotonic() - time, self._stream.now
+
+    def _text(self, text: str) -> Message | dict[str, Any]:
         try:
             document = json_object(text)
         except MienError as error:
             return error.with_traceback(None)
         if document.get("type") in _COMMANDS:
             return str(document["type"])
+        if document.get("type") == "resume":
+            return document
         if document.get("type") != "frame":
-            return MalformedRequest(f'A text message\'s "type" must be one of: frame, {", ".join(_COMMANDS)}.')
+            return MalformedRequest(f'A text message\'s "type" must be one of: frame, resume, {", ".join(_COMMANDS)}.')
         self._size = document.get("width", self._size[0]), document.get("height", self._size[1])
         return self._packet(document.get("image"), document.get("time"))
 
@@ -108,7 +132,7 @@ class Conversation:
         late = self._live and self.inbox.behind
         try:
             async for replies in self._turn.iterate("analysis", self._analyse(packet, late)):
-                for reply in filter(None, replies):
+                for reply in replies:
                     yield reply
         except MienError as error:
             yield error_message(error, number)
@@ -128,6 +152,8 @@ class Conversation:
             result = self._stream.push(frame, time, self._next_frame - 1)
             result.dropped, self._analysed_at = self._dropped, monotonic()
             yield result.to_json()
+            if not self._saved_at or self._stream.now - self._saved_at >= _CHECKPOINT_S:
+                yield self.checkpoint()
 
     def _frames(self, packet: Packet | str) -> Iterator[tuple[bytes | VideoFrame, Any]]:
         decoded: Iterable[VideoFrame] = ()

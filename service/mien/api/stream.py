@@ -105,12 +105,14 @@ class _Connection:
             await asyncio.wait_for(answering, _LAST_ANSWERS_S)
         with suppress(TimeoutError):
             async with asyncio.timeout(_FAREWELL_S):
+                await _send(self._socket, self._conversation.checkpoint())
                 await _send(self._socket, self._conversation.summary())
                 await self._socket.close(code, reason)
 
 
 async def _send(socket: WebSocket, text: bytes) -> None:
     try:
-        await socket.send_text(text.decode())
+        if text:
+            await socket.send_text(text.decode())
     except RuntimeError as error:  # how a send to a socket that has just closed fails
         raise WebSocketDisconnect from error

@@ -23,7 +23,9 @@ class Classifiers:
     def __init__(self, bundle: Bundle, disabled: Collection[str], backend: Backend) -> None:
         listed = {part: entry for part, entry in bundle.manifest["classifiers"].items() if part not in disabled}
         self.names = {part: entry["name"] for part, entry in listed.items()}
-        self.svms = {part: backend.svm(Svm(**bundle.arrays(part))) for part in listed}
+        machines = {part: Svm(**bundle.arrays(part)) for part in listed}
+        self.svms = {part: backend.svm(machine) for part, machine in machines.items()}
+        self.lengths = {part: len(machine.bias) for part, machine in machines.items()}
         self.readers = {part: _reader(bundle, part, entry.get("classes", ())) for part, entry in listed.items()}
 
     def angles(self, faces: Faces) -> Array:

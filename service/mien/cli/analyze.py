@@ -31,6 +31,7 @@ def analyze(
     min_face: Annotated[float | None, Option(help="The narrowest face to look for, in pixels.")] = None,
     box: Annotated[str | None, Option(help="x,y,width,height: skip detection, and fit this region.")] = None,
     cropped: Annotated[bool, Option("--cropped", help="Each image is one face crop.")] = False,
+    participant: Annotated[str | None, Option(help="Whose camera a video is. Its main person is never split.")] = None,
     detector: str = "network",
     optimizer: str = "simplex",
     model: Model = "default",
@@ -43,7 +44,7 @@ def analyze(
     from mien.cli.files.sources import expand
     from mien.cli.files.tables import CsvTable, JsonLines, PeopleTable
     from mien.imaging.decode import use_sandbox
-    from mien.pipeline.options import Options, View
+    from mien.pipeline.options import StreamOptions, View
     from mien.validation import checked
 
     checked(View, view, "view")
@@ -51,7 +52,9 @@ def analyze(
     files = expand(sources)
     analyzer = Analyzer(model, device, disable)
     given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
-    options = analyzer.options(Options, given | {"detector": detector, "optimizer": optimizer})
+    options = analyzer.options(
+        StreamOptions, given | {"detector": detector, "optimizer": optimizer, "participant": participant}
+    )
     if isinstance(sys.stdout, TextIOWrapper):  # a name may hold letters that the locale lacks
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the saved files, as on Ctrl-C

@@ -21,7 +21,7 @@ STRIDES = 8, 16
 
 _SURE_LOGIT, _LIKELY_LOGIT, _LEAST_LOGIT = 0.0, -1.5, -2.5
 # In the network's pixels: it finds faces from this width, and up to seven times this.
-_NARROWEST = 16
+NARROWEST = 16
 _SCALE_STEP = 4
 _STRIP_OVERLAP, _PART_WIDTH = 64, 384
 # A taller view is cut into bands, each scaled by itself.
@@ -54,18 +54,18 @@ class Scanner(Protocol):
 def default_min_face(width: int, height: int) -> float:
     """32 pixels from 640×480 to full HD; less in smaller pictures, and more in larger ones."""
     pixels = width * height
-    return max(_NARROWEST, min(32 * math.sqrt(pixels / (640 * 480)), 32), math.sqrt(pixels) / 48)
+    return max(NARROWEST, min(32 * math.sqrt(pixels / (640 * 480)), 32), math.sqrt(pixels) / 48)
 
 
 @lru_cache(64)
 def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> list[Scan]:
     """Scans that cover every face from `min_face` up to one that overflows the picture."""
-    least_allowed = _NARROWEST * math.sqrt(width * height / _MOST_SCANNED_PIXELS)
+    least_allowed = NARROWEST * math.sqrt(width * height / _MOST_SCANNED_PIXELS)
     if min_face < least_allowed:
         raise BadOption(f"`min_face` must be at least {math.ceil(least_allowed)} in a {width}×{height} image.")
     scans: list[Scan] = []
-    scale, least_size = _NARROWEST / min_face, 0.7 * min_face
-    while not scans or min(width, height) * scale > _NARROWEST:
+    scale, least_size = NARROWEST / min_face, 0.7 * min_face
+    while not scans or min(width, height) * scale > NARROWEST:
         span = max(round(width * scale) - _STRIP_OVERLAP, 1)
         step = 32 * math.ceil(span / math.ceil(span / (strip_width - _STRIP_OVERLAP)) / 32)
         scans += [
@@ -74,7 +74,7 @@ def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> li
             for left in range(0, span, step)
         ]
         scale /= _SCALE_STEP
-        least_size = _NARROWEST / scale
+        least_size = NARROWEST / scale
     return scans
 
 

@@ -52,7 +52,9 @@ def use_sandbox() -> None:
 
 def load_picture(source: Source, spare: Spare = lambda width, height: 1) -> Pyramid:
     """The upright picture in grey. A JPEG may be decoded up to `spare(width, height)` times smaller."""
-    return Pyramid(_grey_array(source)) if isinstance(source, np.ndarray) else Pyramid(*_decode(source, "L", spare))
+    if isinstance(source, np.ndarray):
+        return Pyramid(_grey_array(source), rgb=lambda: load_rgb(source))
+    return Pyramid(*_decode(source, "L", spare), rgb=lambda: _decode(source, "RGB", lambda *size: 2 * spare(*size))[0])
 
 
 def load_rgb(source: Source) -> Array:

@@ -1,11 +1,13 @@
 """A grey picture at halving sizes, so that crops of any scale are cheap and free of aliasing."""
 
 import math
+from collections.abc import Callable
+from functools import cached_property
 
 import cv2
 import numpy as np
 
-from mien.geometry import Array
+from mien.geometry import Array, compose, square_affine
 from mien.kernels.pixels import frozen, halve
 
 # Bilinear sampling stays smooth while it steps no further than this many source pixels.
@@ -13,9 +15,14 @@ WIDEST_STEP = 1.5
 
 
 class Pyramid:
-    def __init__(self, grey: Array, shrink: int = 1, size: tuple[int, int] | None = None) -> None:
-        """Coordinates are those of the original picture, of which `grey` may be a copy `shrink` times smaller."""
-        self.pixels = grey
+    def __init__(
+        self, grey: Array, shrink: int = 1, size: tuple[int, int] | None = None, rgb: Callable[[], Array] | None = None
+    ) -> None:
+        """Coordinates are those of the original picture, of which `grey` may be a copy `shrink` times smaller.
+
+        `rgb` gives it in colour, at any size, should that be needed.
+        """
+        self.pixels, self._load_rgb = grey, rgb
         self.width, self.height = size or grey.shape[::-1]
         self._levels, self._shrink = [grey], shrink
 
@@ -49,6 +56,20 @@ class Pyramid:
         for index in range(len(affines)):
             self.crop(affines[index], size, out=result[index])
         return result
+
+    def colour_crop(self, affine: Array, size: int) -> Array:
+        """A rough RGB crop, with the picture's edge repeated."""
+        if self._rgb is None:
+            return cv2.cvtColor(self.crop(affine, size), cv2.COLOR_GRAY2RGB)
+        fine, to_rgb = 3 * size, self._rgb.shape[1] / self.width
+        matrix = to_rgb * compose(affine, square_affine(-0.5, -0.5, 1 / fine))
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        crop = cv2.warpAffine(self._rgb, matrix, (fine, fine), None, flags, cv2.BORDER_REPLICATE)
+        return cv2.resize(crop, (size, size), interpolation=cv2.INTER_AREA)
+
+    @cached_property
+    def _rgb(self) -> Array | None:
+        return self._load_rgb() if self._load_rgb else None
 
     def scaled(self, scale: float) -> Array:
         """The whole picture at about `scale` times its size."""

@@ -1,13 +1,16 @@
 """Whether two pictures show one person (thesis 6.5), by the embedding that streams tell people apart with."""
 
+from typing import NamedTuple, Self
+
 import numpy as np
 
-from mien.aam.fitter import Fitter
+from mien.classifiers.colours import BACKGROUND, colours_round, differences
 from mien.errors import NoFace
+from mien.faces import Faces
 from mien.geometry import Array, compose, square_affine
 from mien.imaging.decode import Source
 from mien.imaging.pyramid import Pyramid
-from mien.pipeline.finder import Finder, load
+from mien.pipeline.finder import load
 from mien.pipeline.model import Model
 from mien.pipeline.options import Options
 from mien.results import Comparison
@@ -16,24 +19,53 @@ from mien.results import Comparison
 _MARGIN, _SIDE = 1.5, 192
 _MIRROR = square_affine(0, 0, _MARGIN) * np.array([-1, 1, 1], np.float32)
 _MIRRORED_FACE = square_affine((_SIDE - 1) / 2, (_SIDE - 1) / 2, _SIDE / _MARGIN)[None]
+# Backgrounds that differ by fewer levels than this may be one.
+_ONE_SETTING = 8
 
 
-def embed_largest(finder: Finder, fitter: Fitter, image: Source, options: Options) -> Array | None:
-    """The largest face as a unit vector, if there is one. Adding its mirror image evens out light and pose."""
+class Looks(NamedTuple):
+    """A row for each face."""
+
+    embeddings: Array
+    backgrounds: Array
+
+    @classmethod
+    def joined(cls, groups: list[Self]) -> Self:
+        return cls(*map(np.concatenate, zip(*groups, strict=True)))
+
+    def cosines(self, others: "Looks") -> Array:
+        return self.embeddings @ others.embeddings.T
+
+    def in_one_setting(self, others: "Looks") -> Array:
+        return differences(self.backgrounds[:, None], others.backgrounds).mean(-1) < _ONE_SETTING
+
+    def same_people(self, others: "Looks", thresholds: Array) -> Array:
+        """Strangers in one studio are far more alike than those in snapshots, so they have the first threshold."""
+        return self.cosines(others) > np.where(self.in_one_setting(others), thresholds[0], thresholds[-1])
+
+
+def look_of_largest(model: Model, image: Source, options: Options) -> Looks | None:
     picture = load(image, options)
-    if not len(face := finder.find(picture, options).first(1)):
+    if not len(face := model.finder.find(picture, options).first(1)):
         return None
-    mirrored = Pyramid(picture.crop(compose(face.affines[0], _MIRROR), _SIDE))
-    views = (picture, face), (mirrored, finder.start(mirrored, _MIRRORED_FACE))
-    total = np.sum([fitter(*view, embed=True).embeddings[0] for view in views], 0)
-    return total / (np.linalg.norm(total) + 1e-9)
+    return Looks(_embedding(model, picture, face, options), colours_round(picture, face.affines)[:, BACKGROUND])
 
 
 def compare(model: Model, first: Source, second: Source, options: Options) -> Comparison:
-    threshold, fitter, embeddings = model.same_person_threshold, model.fitter_for(options.optimizer), []
+    thresholds, looks = model.same_person_thresholds, []
     for which, image in ("first", first), ("second", second):
-        if (embedding := embed_largest(model.finder, fitter, image, options)) is None:
+        if (look := look_of_largest(model, image, options)) is None:
             raise NoFace(f"No face was found in the {which} image. Send one that shows a face clearly.")
-        embeddings.append(embedding)
-    cosine = float(np.dot(*embeddings))
-    return Comparison(min(max(cosine, 0.0), 1.0), cosine > threshold)
+        looks.append(look)
+    one, other = looks
+    return Comparison(one.cosines(other).clip(0, 1).item(), one.same_people(other, thresholds).item())
+
+
+def _embedding(model: Model, picture: Pyramid, face: Faces, options: Options) -> Array:
+    if model.embedding_network:
+        return model.embed(picture, model.fit(picture, face, options.optimizer))
+    # For the fit's own embedding, adding the mirror image evens out light and pose.
+    mirrored = Pyramid(picture.crop(compose(face.affines[0], _MIRROR), _SIDE))
+    views = (picture, face), (mirrored, model.finder.start(mirrored, _MIRRORED_FACE))
+    total = np.sum([model.fitter_for(options.optimizer)(*view, embed=True).embeddings for view in views], 0)
+    return total / (np.linalg.norm(total) + 1e-9)

@@ -77,3 +77,7 @@ def fits(analysis: Analysis) -> list[Fit]:
         Fit(options.optimizer, int(quality[EVALUATIONS]), quality[SIMILARITY], quality[DEFORMATION], **each._asdict())
         for quality, each in zip(faces.quality.tolist(), errors, strict=True)
     ]
+
+
+def embeddings(analysis: Analysis) -> Array:
+    return analysis.model.embed(analysis.picture, analysis.faces)

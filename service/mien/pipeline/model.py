@@ -14,6 +14,7 @@ from mien.aam.quality import ErrorMeter
 from mien.bundle import Bundle
 from mien.classifiers.attributes import ATTRIBUTES, Classifiers
 from mien.classifiers.descriptor import Descriptor
+from mien.classifiers.embedding import LENGTH, EmbeddingNetwork
 from mien.classifiers.labels import sigmoid
 from mien.errors import BadBundle, BadOption
 from mien.faces import Faces
@@ -56,6 +57,9 @@ class Model:
         self.fitter = Fitter(bundle, backend.fitter)
         self.classifiers = Classifiers(bundle, disabled, backend)
         self._descriptor = Descriptor(bundle, backend)
+        self.embedding_network = EmbeddingNetwork(bundle, backend) if bundle.has("embedding") else None
+        own = len(self.fitter.model.embedder.offsets)
+        self.embedding_lengths = (LENGTH, own) if self.embedding_network else (own, 0)  # the best, and any other
         self._confidence = Svm(**bundle.arrays("confidence"))
         self._class_models = {
             part: ClassModels.from_arrays(bundle.arrays(entry["class_models"]))
@@ -66,7 +70,7 @@ class Model:
         # A head that was built from the user's own profiles is in their scheme. Any other is in iBUG's.
         self.has_own_head = bundle.manifest.get("own_head", False)
         has = {"anatomy": self.scheme.known, "depth": bundle.has("head") and (self.has_own_head or self.scheme.known)}
-        self.abilities = {*self.classifiers.names, *(name for name, able in has.items() if able)}
+        self.abilities = {"angles", *self.classifiers.names, *(name for name, able in has.items() if able)}
         self._absent = {name for name, output in OUTPUTS.items() if output.needs not in (None, *self.abilities)}
         self._default_fields = frozenset(DEFAULT_FIELDS) - self._absent
         self._searches_head = bundle.manifest.get("fit") == "2.5d"
@@ -125,12 +129,18 @@ class Model:
         )
         return faces
 
+    def embed(self, picture: Pyramid, faces: Faces) -> Array:
+        """Unit vectors that tell fitted faces apart: the network's, or in a bundle without one, the fit's own."""
+        if self.embedding_network:
+            return self.embedding_network(picture, faces)
+        return faces.embeddings if faces.embeddings.size else self.fitter(picture, faces, embed=True).embeddings
+
     def run(self, picture: Pyramid, starts: Faces, options: Options) -> Faces:
         """All that follows `finder.find`, for a still."""
         if not len(starts):
             return starts
         parts = self.classifiers_for(fields := self.fields(options))
-        pose = bool(parts) or any(OUTPUTS[name].needs == "pose" for name in fields)
+        pose = bool(parts) or any(OUTPUTS[name].needs in ("pose", "angles") for name in fields)
         faces = self.fit(picture, starts, options.optimizer, pose=pose)
         decisions = self.describe(picture, faces, parts).decisions.tolist() if parts else [{}] * len(faces)
         faces.labels = np.array([self.classifiers.read(each) for each in decisions], object)
@@ -154,8 +164,8 @@ class Model:
         return Painter(self.fitter.appearance, colour, self.triangles)
 
     @cached_property
-    def same_person_threshold(self) -> float:
-        return self.bundle.having("identity", "comparing faces").arrays("identity")["threshold"].item()
+    def same_person_thresholds(self) -> Array:
+        return self.bundle.having("identity", "comparing faces").arrays("identity")["threshold"]
 
     def description(self) -> Description:
         return {

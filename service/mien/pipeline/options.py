@@ -89,3 +89,8 @@ class StreamOptions(Options):
     fps: float = Field(
         default=25, ge=0.01, le=1000, description="The clock for frames that bring no time of their own."
     )
+    participant: str | None = Field(
+        default=None,
+        max_length=200,
+        description="Whose camera this is. Its main person carries this, and is never split.",
+    )

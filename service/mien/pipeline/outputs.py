@@ -62,6 +62,10 @@ class Face(Record):
     )
     eyes: Eyes | None = _output("Their centres.", measures.eyes, needs="anatomy", on_request=True, decimals=2)
     fit: Fit | None = _output("The quality of the fit.", measures.fits, on_request=True)
+    embedding: Numbers | None = _output(
+        "A unit vector. The dot product of two is their likeness.", measures.embeddings, needs="angles", on_request=True
+    )
+    participant: str | None = field(default=None, metadata={"description": "Of a stream's main person."})
     signals: Signals | None = field(default=None, metadata={"description": "In streams only."})
 
 

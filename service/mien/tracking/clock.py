@@ -12,7 +12,7 @@ class Clock:
     def __init__(self, fps: float) -> None:
         self.now = 0.0
         self.usual_step = 1 / fps
-        self._last: float | None = None
+        self.last: float | None = None
         self._newest = self._borrowed = self._gap = 0.0
         self._overtaken = 0
 
@@ -35,9 +35,12 @@ class Clock:
             self.usual_step = elapsed
         return elapsed, 0
 
+    def go_on_from(self, now: float, last: float, usual_step: float) -> None:
+        self.now, self.last, self._newest, self.usual_step = now, last, last, usual_step
+
     def _step(self, time: float) -> float:
         """A time that stands still or jumps back borrows an ordinary step. It is repaid if the old times go on."""
-        last, self._last = self._last, time
+        last, self.last = self.last, time
         ahead = time - self._newest
         if last is None or ahead > _OTHER_CLOCK_S:
             self._newest, self._borrowed = time, 0

@@ -32,28 +32,30 @@ class RunningDecisions:
 
     def __init__(self, attributes: Iterable[str], number: int) -> None:
         self.means: dict[str, Array] = {}
-        self._open = list(attributes)
+        self._attributes = list(attributes)
         # People who enter together take their later looks on different frames.
         self._head_start = number % 4 / 4 * _LOOK_EVERY_S
-        self._looks = 0.0
+        self.looks = 0.0
         self._looked_at = -math.inf
 
     @property
     def settled(self) -> bool:
-        return self._looks >= _ENOUGH_LOOKS
+        return self.looks >= _ENOUGH_LOOKS
 
     def wanted(self, time: float) -> list[str]:
         """The attributes that are due for another look."""
-        return self._open if time - self._looked_at >= _LOOK_EVERY_S else []
+        return self._open() if time - self._looked_at >= _LOOK_EVERY_S else []
 
     def add(self, time: float, decisions: dict[str, Array], confidence: float, angles: Array, side: float) -> None:
         """Take in a look. One at a large, well-fitted, frontal face counts most."""
         weight = 1e-3 + confidence * math.exp(-((math.hypot(angles[0], angles[1]) / 30) ** 2)) * min(side / 64, 1)
-        self._looks += weight
+        attributes = self._open()
+        self.looks += weight
         fresh = time - self._looked_at > 4 * _LOOK_EVERY_S
-        for name in self._open:
-            share = weight / self._looks if name in _LASTING else 1 if fresh else _PASSING_GAIN
+        for name in attributes:
+            share = weight / self.looks if name in _LASTING else 1 if fresh else _PASSING_GAIN
             self.means[name] = (1 - share) * self.means.get(name, 0) + share * decisions[name]
         self._looked_at, self._head_start = time - self._head_start, 0
-        if self.settled:
-            self._open = [name for name in self._open if name not in _LASTING]
+
+    def _open(self) -> list[str]:
+        return [name for name in self._attributes if not (self.settled and name in _LASTING and name in self.means)]

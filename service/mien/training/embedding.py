@@ -1,30 +1,23 @@
-"""The embedding that tells people apart, by discriminant analysis of gradient histograms, and its threshold."""
+"""The fit's own embedding, by discriminant analysis of gradient histograms."""
 
 from collections import defaultdict
-from collections.abc import Iterable
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 
-from mien.aam.fitter import Fitter
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
 from mien.geometry import Array
-from mien.imaging.decode import Source
 from mien.kernels.fit import Embedder
 from mien.kernels.gradients import Ridge, orientation_maps, point_features, regress
-from mien.pipeline.comparison import embed_largest
 from mien.pipeline.finder import Finder
-from mien.pipeline.options import Options
 from mien.training.appearance import principal_components
-from mien.training.data import Data, Split
+from mien.training.data import Data
 from mien.training.examples import locate
 from mien.training.portraits import Portrait
-from mien.training.progress import progress
 from mien.training.reposing import repose
-from mien.training.settings import EMBEDDING, IDENTITY
+from mien.training.settings import EMBEDDING
 from mien.training.views import make_views
 
 
@@ -74,39 +67,3 @@ def discriminate(made_up: Array, real: list[Array]) -> Embedder:
 
 def _in_view(face: dict) -> bool:
     return "profile" not in face.get("view", "") and abs(face.get("yaw", 0)) <= 45 and abs(face.get("pitch", 0)) <= 30
-
-
-class Shot(NamedTuple):
-    image: Source
-    person: str
-    cropped: bool
-
-
-def train_identity(data: Data, bundle: Bundle) -> dict[str, Array]:
-    def shots(split: Split, name: str) -> list[Shot]:
-        fronts = [sample for sample in data.load(split, name) if sample.face.get("view", "front") == "front"]
-        return [Shot(sample.encoded, sample.face.get("person", sample.name), sample.is_crop) for sample in fronts]
-
-    sets = ((shots("validation", name), shots("train", name)) for name in ("300w", "fairface", "london", "orl"))
-    return stranger_limit(bundle, sets)
-
-
-def stranger_limit(bundle: Bundle, sets: Iterable[tuple[list[Shot], list[Shot]]]) -> dict[str, Array]:
-    """The likeness that few strangers reach in the hardest set. Each set's first faces are new to the embedding."""
-    finder, fitter = Finder(bundle), Fitter(bundle)
-
-    def embedded(shots: list[Shot]) -> tuple[Array, Array]:
-        found = [
-            (vector, person)
-            for image, person, cropped in progress(shots[: IDENTITY.most_faces], "Embedding")
-            if (vector := embed_largest(finder, fitter, image, Options(cropped=cropped))) is not None
-        ]
-        return np.array([vector for vector, _ in found]), np.array([person for _, person in found])
-
-    limits = []
-    for sides in sets:
-        (new, new_people), (known, known_people) = map(embedded, sides)
-        if len(new) and len(known):
-            strangers = (new @ known.T)[new_people[:, None] != known_people]
-            limits.append(np.percentile(strangers, 100 - IDENTITY.strangers_percent))
-    return {"threshold": np.array([max(limits, default=1)], np.float32)}

@@ -17,15 +17,17 @@ from mien.kernels.appearance import Appearance
 from mien.kernels.gradients import Ridge
 from mien.kernels.search import Search
 from mien.landmarks import JAW
+from mien.pipeline.model import Model
 from mien.training import settings
 from mien.training.cascade import train_cascades
 from mien.training.classifiers import LISTED, train_classifiers
 from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
 from mien.training.data import Data, credit
-from mien.training.embedding import train_embedding, train_identity
+from mien.training.embedding import train_embedding
 from mien.training.examples import SETS
 from mien.training.head import shapes_from_scans, train_head
+from mien.training.identity import train_identity
 from mien.training.portraits import Portrait, load_portraits
 from mien.training.presence import train_presence
 from mien.training.reposing import repose
@@ -60,9 +62,10 @@ STAGES = {
     "confidence": Origin(("300w", "wflw", "empty", "london")),
     "descriptor": Origin((*_TAUGHT, "trait teacher"), settings.DESCRIPTOR),
     "svms": Origin((*SETS, "heads3d")),
+    "embedding": Origin((*settings.EMBEDDING_NETWORK.sets, *_TAUGHT, "trait teacher"), settings.EMBEDDING_NETWORK),
     "colour": Origin(("300w",)),
     "predictor": Origin(("300w", "wflw")),
-    "identity": Origin(("300w", "fairface", "london", "orl"), settings.IDENTITY),
+    "identity": Origin(settings.IDENTITY.sets, settings.IDENTITY),
     "cascade": Origin(("300w", "wflw", "wider", "empty"), settings.CASCADE),
     "head": Origin(_LANDMARKED, settings.HEAD),
     "talking": Origin(("grid", "webcam clips", "heads3d"), settings.TALKING),
@@ -136,6 +139,12 @@ class Prebuilt:
         parts = train_classifiers(rng, self.data, self.bundle)
         self.bundle.manifest["classifiers"] |= LISTED
         return parts
+
+    def embedding(self, rng: Generator) -> Parts:
+        from mien.training.networks.embedding import load_people, train_embedding_network
+
+        people = load_people(self.data, Model(self.bundle))
+        return train_embedding_network(people, self.bundle.network("descriptor"), self.runner)
 
     def colour(self, rng: Generator) -> Parts:
         faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))

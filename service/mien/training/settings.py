@@ -89,6 +89,18 @@ DESCRIPTOR = SimpleNamespace(
     batch={"fairface": 260, "ferplus": 130, "genki london 300w wflw wider": 90},
     blended=544,
 )
+EMBEDDING_NETWORK = SimpleNamespace(
+    steps=9000,
+    sets=["lfw", "cfp", "fairface", "genki", "300w"],
+    most_of_a_set=16_000,
+    batch={"lfw": 40, "cfp": 44},  # people, with two faces each
+    lone_faces=24,
+    temperature=0.07,
+    rate=0.005,
+    weight_decay=0.08,
+    jitter=0.8,
+    damage=0.35,
+)
 PRESENCE = SimpleNamespace(false_per_scene=0.11, zooms=(0.8, 0.9, 1.0, 1.1, 1.25))
 RIDGE = SimpleNamespace(
     spacings=(5.0, 3.0),
@@ -110,7 +122,9 @@ SEARCH = SimpleNamespace(
 )
 EMBEDDING = SimpleNamespace(components=500, length=96, real_share=0.55, shrinkage=0.05)
 # The promise is 1% of strangers. The rest is room for galleries whose people are more alike than in these sets.
-IDENTITY = SimpleNamespace(strangers_percent=0.25, most_faces=400)
+IDENTITY = SimpleNamespace(
+    sets=["300w", "fairface", "lfw", "london", "orl"], strangers_percent=0.4, most_faces=400, least_pairs=10_000
+)
 # The first stages see most windows, and a Gabor feature costs as much as dozens of Haar features, so they have none.
 CASCADE = SimpleNamespace(
     heads={"stages": 13, "haar_only": 5, "windows": 26_000, "hit_rate": 0.992, "false_rate": 0.35, "features": 140},

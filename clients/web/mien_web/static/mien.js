@@ -65,7 +65,7 @@ export class Client {
   }
 
   stream(options) {
-    return new Stream(this, address(this.url, "stream", options).replace(/^http/, "ws"), options?.input);
+    return new Stream(this, address(this.url, "stream", { ...options, checkpoints: true }).replace(/^http/, "ws"), options?.input);
   }
 
   async #call(route, options, body, signal) {
@@ -97,10 +97,13 @@ export class Client {
 
 /**
  * Connects again until it is closed. Its events carry their data in `detail`: `open`, `result` (with `lag_ms`),
- * `summary`, `error`, `lost` (it will try again) and `close` (it will not). Tracks start again at each `open`.
+ * `summary`, `error`, `lost` (it will try again) and `close` (it will not). A new connection goes on with the
+ * people, totals and clock of the last one.
  */
 export class Stream extends EventTarget {
-  #client; #url; #input; #socket; #timer; #silence; #sent;
+  #client; #url; #input; #socket; #timer; #silence; #checkpoint; #savedAt; #heardAt;
+  #sent = 0;
+  #answered = 0;
   #sentAt = new Map();
   #outbox = Promise.resolve();
   #failures = 0;
@@ -149,6 +152,7 @@ export class Stream extends EventTarget {
   }
 
   reset() {
+    this.#checkpoint = undefined;
     this.#post('{"type": "reset"}');
   }
 
@@ -173,18 +177,36 @@ export class Stream extends EventTarget {
     // A browser cannot set a WebSocket's headers, and URLs get logged, so the key travels as a subprotocol.
     const key = this.#client.apiKey;
     const protocols = key ? ["mien", `bearer.${urlSafeBase64(key)}`] : [];
-    this.#sent = 0;
     this.#socket = Object.assign(new WebSocket(this.#url, protocols), {
-      onopen: () => this.#emit("open"),
+      onopen: () => this.#resume(),
       onmessage: ({ data }) => this.#receive(JSON.parse(data)),
       onclose: ({ code }) => {
         if (code === TOO_LARGE) this.#emit("error", tooLarge());
-        code === POLICY_VIOLATION ? this.close() : this.#lose();
+        if (code !== POLICY_VIOLATION) return this.#lose();
+        if (!this.#checkpoint) return this.close();
+        this.#checkpoint = undefined; // it may be what was refused
+        this.#lose();
       },
     });
   }
 
+  #resume() {
+    const frame = (this.#sent = this.#answered = this.#checkpoint ? this.#answered : 0);
+    const after = (performance.now() - this.#savedAt) / 1000;
+    if (this.#checkpoint) this.#post(JSON.stringify({ ...this.#checkpoint, type: "resume", frame, after }));
+    this.#emit("open", { resumed: Boolean(this.#checkpoint) });
+  }
+
+  /** It names everybody, but holds only those who have changed. */
+  #keep(checkpoint) {
+    const people = Object.entries(checkpoint.people).map(([track, saved]) => [track, saved ?? this.#checkpoint?.people[track]]);
+    this.#checkpoint = { ...checkpoint, people: Object.fromEntries(people) };
+    this.#savedAt = this.#heardAt; // it is of the last frame, however much later it comes
+  }
+
   #receive(message) {
+    if (message.type === "checkpoint") return this.#keep(message);
+    if (message.frame != null) [this.#answered, this.#heardAt] = [message.frame + 1, performance.now()];
     const lag_ms = performance.now() - this.#sentAt.get(message.frame);
     for (const frame of this.#sentAt.keys()) if (frame <= (message.frame ?? -1)) this.#sentAt.delete(frame);
     clearTimeout(this.#silence);

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from mien.training.evaluation import consistency, finding, pose, traits
+from mien.training.evaluation import consistency, finding, identity, pose, traits
 from mien.training.evaluation.answers import Evaluation, Figures
 
 MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
@@ -19,6 +19,8 @@ MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
     "genki": lambda run: traits.smile(run) | pose.everyday(run),
     "london": lambda run: traits.portraits(run) | pose.sides(run),
     "pointing04": pose.wide,
+    "lfw": partial(identity.pairs, name="lfw"),
+    "cfp": partial(identity.pairs, name="cfp"),
     "consistency": consistency.consistency,
 }
 

@@ -39,7 +39,11 @@ def train_descriptor(faces: FaceTable, traits: Traits, targets: SoftTargets, run
     return {"descriptor": quantised(network[0], examples)}
 
 
+def encoder() -> CropEncoder:
+    return CropEncoder((16, 32, 64, 128), _FEATURES)
+
+
 def with_head(outputs: int) -> nn.Sequential:
-    network = nn.Sequential(CropEncoder((16, 32, 64, 128), _FEATURES))
+    network = nn.Sequential(encoder())
     network.add_module("head", nn.Linear(_FEATURES, outputs))
     return network

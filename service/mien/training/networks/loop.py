@@ -16,6 +16,7 @@ from mien.training.runner import Runner
 
 ON_GPU = DEVICE.type == "cuda"
 
+_HAS_BFLOAT16 = ON_GPU or torch.cpu.get_capabilities().get("avx512_bf16", False)
 _CHECKPOINT_STEPS = 2000 if ON_GPU else 100
 _WARM_UP_STEPS = 3
 
@@ -77,17 +78,24 @@ def adam(groups: list[dict], weight_decay: float = 0.01) -> Optimizer:
 
 
 def infer(network: nn.Module, inputs: Tensor) -> Any:
-    """Run a network in the GPU's fast, coarse numbers, if there is one. The results are float32."""
-    with torch.autocast("cuda", torch.bfloat16, enabled=ON_GPU, cache_enabled=False):
+    """Run a network in fast, coarse numbers, if the device has them. The results are float32."""
+    with torch.autocast(DEVICE.type, torch.bfloat16, enabled=_HAS_BFLOAT16, cache_enabled=False):
         outputs = network(inputs)
     return outputs.float() if isinstance(outputs, Tensor) else [output.float() for output in outputs]
 
 
-def fit_student(title: str, network: nn.Module, batch_loss: Callable[[], Tensor], schedule: Schedule) -> None:
+def fit_student(
+    title: str,
+    network: nn.Module,
+    batch_loss: Callable[[], Tensor],
+    schedule: Schedule,
+    rate: float = 0.015,
+    weight_decay: float = 0.03,
+) -> None:
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = {name: p for name, p in network.named_parameters() if p.ndim > 1 and "head" not in name}
     others = [p for name, p in network.named_parameters() if name not in hidden]
-    optimisers = Muon([parameter_group([*hidden.values()], 0.015)], 0.03), adam([parameter_group(others, 0.002)])
+    optimisers = Muon([parameter_group([*hidden.values()], rate)], weight_decay), adam([parameter_group(others, 0.002)])
     fit_network(title, network, optimisers, torch.compile(batch_loss, disable=not ON_GPU), schedule)
 
 

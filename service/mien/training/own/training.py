@@ -18,8 +18,8 @@ from mien.imaging.decode import load_rgb
 from mien.kernels.appearance import Appearance
 from mien.pipeline.finder import Finder
 from mien.training.colour import train_colour
-from mien.training.embedding import Shot, stranger_limit
 from mien.training.head import train_head
+from mien.training.identity import Shot, stranger_limit
 from mien.training.own import fitting
 from mien.training.own.columns import Columns, describe_faces
 from mien.training.own.dataset import PERSON, Dataset, Picture, assign_folds, describe_split
@@ -134,6 +134,8 @@ class Own:
         return {"signing": fitting.learn_embedding(rng, self.bundle, self._among(self._folds > 0), people)}
 
     def identity(self, rng: Generator) -> Parts:
+        if self.base and self.bundle.has("embedding"):  # it is the base's, and so is its threshold
+            return {"identity": self.base.arrays("identity")}
         shots = [Shot(picture.path, picture.person, self.settings.cropped) for picture in self.data.annotated]
         sides = list(compress(shots, self._folds == 0)), list(compress(shots, self._folds > 0))
         return {"identity": stranger_limit(self.bundle, [sides])}

@@ -23,7 +23,7 @@ _LOCALITY = 0.3
 _SAME_PLACE, _NEARBY = 0.025, 0.045
 _SIGNAL_POINTS = UPPER_LIDS + LOWER_LIDS + UPPER_INNER_LIP + LOWER_INNER_LIP
 # These know nothing of the landmarks' scheme.
-_KEPT = "detector", "presence", "descriptor", "bands", "svms", *(PORTABLE + name for name in ATTRIBUTES)
+_KEPT = "detector", "presence", "descriptor", "embedding", "bands", "svms", *(PORTABLE + name for name in ATTRIBUTES)
 # These work in iBUG's, so they serve a scheme that can be turned into it.
 _NEED_IBUG = "head", "cascade", "cascade-heads", "cascade-eyes"
 
