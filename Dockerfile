@@ -9,6 +9,8 @@ RUN NUMBA_CACHE_DIR=/opt/mien/kernels python -m mien.runtime.precompile \
     && chmod -R a+rX /opt/mien/kernels
 # numba reads a cache only where it may write, and /dev/shm is writable even in a read-only container.
 ENV NUMBA_CACHE_DIR=/dev/shm/mien HOME=/dev/shm MIEN_HOST=0.0.0.0
+# Recordings are spooled here, so it stays writable in a read-only container.
+VOLUME /tmp
 EXPOSE 8000
 HEALTHCHECK --interval=10s --timeout=3s --start-period=120s CMD ["python", "-c", \
     "import http.client, os; c = http.client.HTTPConnection('127.0.0.1', os.environ.get('MIEN_PORT', 8000)); c.request('GET', '/readyz'); exit(c.getresponse().status != 200)"]
