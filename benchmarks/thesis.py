@@ -1,4 +1,4 @@
-"""Writes docs/thesis.md: the thesis's results beside ours. Only the thesis's own figures are written down here."""
+"""Writes thesis.md: the thesis's results beside ours. Only the thesis's own figures are written down here."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -14,7 +14,7 @@ from thesis_fits import PER_CLASS, TASKS, Experiments
 from thesis_people import Rate, accepted, identified, london, orl
 from thesis_pose import PROBLEMS, pose_rates
 
-PAGE = Path(__file__).parents[1] / "docs/thesis.md"
+PAGE = Path(__file__).with_suffix(".md")
 
 # Table 6.3: syntheses, texture similarity and gender rate. It has no row for the grid.
 OPTIMISERS = {
@@ -51,7 +51,7 @@ def eyes(model: Model) -> list[str]:
     return [
         "## Eye localiser (chapter 3)",
         table("Cascade, Heads found, Eyes within 5 px", rows),
-        "[The cascade's page](cascade.md#measuring) has the scale.",
+        "[The cascade's page](../docs/cascade.md#measuring) has the scale.",
     ]
 
 
@@ -78,8 +78,8 @@ def optimisers(model: Model, experiments: Experiments) -> list[str]:
         ),
         """Syntheses, similarity, error and time are means over `300w`. The error is in percent of the distance between
         the outer eye corners. The time is for the whole fit after the start network, on one core of the machine
-        named in [figures.md](figures.md).
-        [Our similarity](architecture.md#quality-measures) fixes the textures' brightness, so its scale differs.
+        named in [figures.md](../docs/figures.md).
+        [Our similarity](../docs/architecture.md#quality-measures) fixes the textures' brightness, so its scale differs.
         `sampling` is the Monte-Carlo kind. The thesis cross-validates gender on 1,012 AR pictures with no person on
         both sides. Our rates come from one SVM that reads only landmarks and coefficients, on the frontal portraits of
         `london` and the 80 px crops of `fairface`; the SVM that mien serves reads a learned descriptor too.""",
@@ -143,11 +143,11 @@ def identification(model: Model) -> list[str]:
         "## Identification (table 6.7)",
         """The thesis names 58.3% of AR pictures rightly among 120 people, 14 days after enrolment, and 67.9% once the
         20 hardest people are left out. A person's pictures in `london` come from one sitting, which is easier. mien
-        compares a learned embedding of gradient histograms, not the coefficients.""",
+        compares a network's embedding, not the coefficients.""",
         table("Enrolled, Probes, Named rightly", rows),
-        """Only the first row is fully held out: the embedding learned from the other people of `london`, and from the
-        enrolled pictures of `orl`. `same_person` is measured on people that no part has seen. Peers are at most three
-        years apart in age. **It is not for authentication.**""",
+        """Only the first row is fully held out: the landmarks and the descriptor, from which the embedding starts,
+        learned from the other people of `london`. `same_person` is measured on people that no part has seen. Peers
+        are at most three years apart in age. **It is not for authentication.**""",
         table(
             "Set, True pairs accepted (peers), Strangers accepted (peers), Strangers accepted (all)",
             [[name, *map(counted, accepted(model, samples))] for name, samples in pairs.items()],
