@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, NotRequired, T
 
 import numpy as np
 import orjson
-from pydantic import GetPydanticSchema
+from pydantic import Field, GetPydanticSchema
 from typing_extensions import TypedDict
 
 from mien.geometry import Array
@@ -121,6 +121,17 @@ class Event(NamedTuple):
     track: int
     time: float
     was: int | None = None  # in a `merge`, the track that has turned out to be this one
+
+
+@part
+class Note(NamedTuple):
+    """For a report: an event, or `facing`, `away`, `thumbnail` or `truncated`. Its time is on the summary's clock."""
+
+    type: str
+    time: float
+    track: int | None = None
+    was: int | None = None
+    jpeg: Annotated[str, Field(pattern=r"^[A-Za-z0-9+/=]*$")] | None = None  # in base64: the best thumbnail so far
 
 
 class Record:

@@ -15,6 +15,7 @@ from mien.pipeline.measures import Analysis
 from mien.pipeline.model import Model
 from mien.pipeline.options import StreamOptions
 from mien.pipeline.outputs import FrameResult, measure
+from mien.reports.notes import NoteTaker
 from mien.results import Size, Summary
 from mien.tracking.checkpoint import MOST_PEOPLE, SavedStream, SavedTrack
 from mien.tracking.tracker import Tracker
@@ -36,6 +37,7 @@ class Stream:
     def __init__(self, model: Model, options: StreamOptions) -> None:
         self._model, self._options, self._fields = model, options, model.fields(options)
         self._tracker, self._next_frame = Tracker(model, options), 0
+        self._notes = NoteTaker() if options.notes else None
 
     def push(self, frame: Source | VideoFrame, time: float | None = None, number: int | None = None) -> FrameResult:
         """Analyse the next frame, taken at `time` seconds. A bad one raises MienError, and the stream goes on.
@@ -53,7 +55,7 @@ class Stream:
         faces = measure(Analysis(self._model, picture, update.faces, self._options), self._fields)
         for face, known in zip(faces, update.people, strict=True):
             face.track, face.participant, face.signals = known
-        return FrameResult(
+        result = FrameResult(
             image=Size(picture.width, picture.height),
             model=self._model.name,
             faces=faces,
@@ -63,6 +65,9 @@ class Stream:
             time=time,
             events=update.events,
         )
+        if self._notes:
+            result.notes = self._notes.take(result, picture, update.faces, self.now) or None
+        return result
 
     def summary(self) -> Summary:
         return self._tracker.summary()

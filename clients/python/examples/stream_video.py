@@ -7,7 +7,7 @@ import os
 import sys
 from pathlib import Path
 
-from mien_client import Client, MienError, Summary
+from mien_client import Client, FrameResult, MienError, Summary
 
 
 def main(path: str, url: str = "http://localhost:8000") -> None:
@@ -15,7 +15,7 @@ def main(path: str, url: str = "http://localhost:8000") -> None:
         for message in client.analyze_video(Path(path)):
             if isinstance(message, Summary):
                 print_summary(message)
-            else:
+            elif isinstance(message, FrameResult):
                 for event in message.events:
                     print(f"{event.time:8.2f} s  #{event.track} {event.type}")
 

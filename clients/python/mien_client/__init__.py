@@ -2,7 +2,7 @@
 
 from mien_client.asynchronous import AsyncClient, AsyncStream
 from mien_client.errors import MienError
-from mien_client.results import Comparison, Face, FrameResult, Model, Person, Result, Summary
+from mien_client.results import Comparison, Face, FrameResult, Model, Person, Progress, Result, Summary
 from mien_client.synchronous import Client, Stream
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "MienError",
     "Model",
     "Person",
+    "Progress",
     "Result",
     "Stream",
     "Summary",

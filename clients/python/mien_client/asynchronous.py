@@ -16,7 +16,7 @@ from mien_client import calls
 from mien_client.calls import Call, Image, Options, StreamOptions, Video, VideoOptions
 from mien_client.errors import MienError, pause_after
 from mien_client.protocol import END, RESET, SUMMARY, BaseStream
-from mien_client.results import Comparison, FrameResult, Model, Result, Summary
+from mien_client.results import Comparison, FrameResult, Model, Progress, Result, Summary
 from mien_client.server import Server, own_errors
 
 T = TypeVar("T")
@@ -54,7 +54,7 @@ class AsyncClient:
 
     async def analyze_video(
         self, video: Video, frames: bool = True, **options: Unpack[VideoOptions]
-    ) -> AsyncIterator[FrameResult | Summary]:
+    ) -> AsyncIterator[FrameResult | Progress | Summary]:
         async with aclosing(await self._send(calls.video(video, frames, options))) as reply:
             with own_errors():
                 async for line in reply.aiter_lines():

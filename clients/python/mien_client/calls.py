@@ -11,7 +11,7 @@ import httpx
 
 from mien_client.errors import MienError
 from mien_client.reading import read
-from mien_client.results import Comparison, FrameResult, Model, Result, Summary
+from mien_client.results import Comparison, FrameResult, Model, Progress, Result, Summary
 
 T = TypeVar("T")
 Image = bytes | bytearray | memoryview | Path
@@ -89,10 +89,11 @@ def video(source: Video, frames: bool, options: VideoOptions) -> Call[httpx.Resp
     return Call("POST", "/v1/video", {"frames": frames, **options}, {}, lambda reply: reply, chunks)
 
 
-def read_line(line: str) -> FrameResult | Summary:
+def read_line(line: str) -> FrameResult | Progress | Summary:
     if (message := json.loads(line))["type"] == "error":
         raise MienError.from_problem(message)
-    return read(Summary, message) if message["type"] == "summary" else read(FrameResult, message)
+    kinds: dict[str, type[Any]] = {"result": FrameResult, "progress": Progress, "summary": Summary}
+    return read(kinds[message["type"]], message)
 
 
 def models() -> Call[list[Model]]:

@@ -92,12 +92,22 @@ class Result:
     truncated: bool = False
 
 
+@dataclass
+class Note:
+    type: str
+    time: float
+    track: int | None = None
+    was: int | None = None
+    jpeg: str | None = field(default=None, repr=False)
+
+
 @dataclass(kw_only=True)
 class FrameResult(Result):
     frame: int
     time: float
     dropped: int
     events: list[Event]
+    notes: list[Note] | None = None
 
 
 @dataclass
@@ -119,6 +129,14 @@ class Person:
     talk_share: float | None = None
     blinks: int | None = None
     picture: bool | None = None
+
+
+class Progress(NamedTuple):
+    """Of a recording that is sent with `frames=False` and `notes=True`."""
+
+    time: float
+    notes: list[Note]
+    duration_s: float | None = None
 
 
 class Summary(NamedTuple):

@@ -16,7 +16,7 @@ from mien_client import calls
 from mien_client.calls import Call, Image, Options, StreamOptions, Video, VideoOptions
 from mien_client.errors import MienError, pause_after
 from mien_client.protocol import END, RESET, SUMMARY, BaseStream
-from mien_client.results import Comparison, FrameResult, Model, Result, Summary
+from mien_client.results import Comparison, FrameResult, Model, Progress, Result, Summary
 from mien_client.server import Server, own_errors
 
 T = TypeVar("T")
@@ -59,7 +59,7 @@ class Client:
 
     def analyze_video(
         self, video: Video, frames: bool = True, **options: Unpack[VideoOptions]
-    ) -> Iterator[FrameResult | Summary]:
+    ) -> Iterator[FrameResult | Progress | Summary]:
         """A result for each frame of a recording, as they come, and then the summary. Damage raises after that."""
         with closing(self._send(calls.video(video, frames, options))) as reply, own_errors():
             yield from map(calls.read_line, reply.iter_lines())

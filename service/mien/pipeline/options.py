@@ -94,3 +94,4 @@ class StreamOptions(Options):
         max_length=200,
         description="Whose camera this is. Its main person carries this, and is never split.",
     )
+    notes: bool = Field(default=False, description="Add the `notes` that a report needs, with thumbnails of faces.")

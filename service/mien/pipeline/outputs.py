@@ -14,6 +14,7 @@ from mien.results import (
     Eyes,
     Fit,
     Label,
+    Note,
     Numbers,
     Points,
     Points3d,
@@ -108,3 +109,4 @@ class FrameResult(Result, _Tagged):
     time: float
     dropped: int = field(default=0, metadata={"description": "Frames that live mode has skipped so far."})
     events: list[Event]
+    notes: list[Note] | None = field(default=None, metadata={"description": "With `notes=true`, where there are any."})
