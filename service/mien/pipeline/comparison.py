@@ -1,11 +1,12 @@
 """Whether two pictures show one person (thesis 6.5), by the embedding that streams tell people apart with."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
 
 from mien.classifiers.colours import BACKGROUND, colours_round, differences
-from mien.errors import NoFace
+from mien.errors import MienError, NoFace
 from mien.faces import Faces
 from mien.geometry import Array, compose, square_affine
 from mien.imaging.decode import Source
@@ -51,11 +52,19 @@ def look_of_largest(model: Model, image: Source, options: Options) -> Looks | No
     return Looks(_embedding(model, picture, face, options), colours_round(picture, face.affines)[:, BACKGROUND])
 
 
-def compare(model: Model, first: Source, second: Source, options: Options) -> Comparison:
+def compare(
+    model: Model, first: Source, second: Source, options: Options, names: Sequence[str | None] = (None, None)
+) -> Comparison:
+    """An error says which image it is about, and gives its name if it has one."""
     thresholds, looks = model.same_person_thresholds, []
-    for which, image in ("first", first), ("second", second):
-        if (look := look_of_largest(model, image, options)) is None:
-            raise NoFace(f"No face was found in the {which} image. Send one that shows a face clearly.")
+    for place, image, name in zip(("first", "second"), (first, second), names, strict=True):
+        which = f"{place} image" + (f" ({name!r:.200})" if name else "")
+        try:
+            look = look_of_largest(model, image, options)
+        except MienError as error:
+            raise type(error)(f"The {which}: {error}") from None
+        if look is None:
+            raise NoFace(f"No face was found in the {which}. Send one that shows a face clearly.")
         looks.append(look)
     one, other = looks
     return Comparison(one.cosines(other).clip(0, 1).item(), one.same_people(other, thresholds).item())
