@@ -24,9 +24,9 @@ from footage import clip, cover, gallery
 from loopback import serving
 from mien import Analyzer
 from mien.cli.files.job import Job
-from mien.cli.files.tables import JsonLines
 from mien.geometry import Array
 from mien.pipeline.options import Options
+from mien.reports.tables import JsonLines
 from mien_client import Client, Summary
 from websockets.sync.client import connect
 

@@ -99,6 +99,7 @@ def test_a_camera_that_drops_is_called_again_and_its_password_is_never_shown(bro
     assert (error["code"], run.returncode) == ("unreadable", 1)
     assert {path.name for path in tmp_path.iterdir()} == {
         "door.annotated.mp4",
+        "door.report.html",
         "door.summary.json",
         "door.timeline.png",
     }

@@ -21,7 +21,7 @@ def analyze(
     ],
     format: Annotated[Format, Option(help="What to write to standard output.")] = Format.jsonl,
     save: Annotated[
-        Path | None, Option(help="A folder for annotated pictures and videos, summaries and timelines.")
+        Path | None, Option(help="A folder for annotated pictures and videos, summaries and reports.")
     ] = None,
     view: Annotated[str, Option(help="How saved faces are drawn: overlay, synthesis or avatar.")] = "overlay",
     frames: Annotated[bool, Option(help="Write a result for each frame, or only each video's summary.")] = True,
@@ -42,9 +42,9 @@ def analyze(
     from mien.analyzer import Analyzer
     from mien.cli.files.job import Job
     from mien.cli.files.sources import expand
-    from mien.cli.files.tables import CsvTable, JsonLines, PeopleTable
     from mien.imaging.decode import use_sandbox
     from mien.pipeline.options import StreamOptions, View
+    from mien.reports.tables import CsvTable, JsonLines, PeopleTable, example_face
     from mien.validation import checked
 
     checked(View, view, "view")
@@ -59,7 +59,11 @@ def analyze(
         sys.stdout.reconfigure(encoding="utf-8")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # finish the saved files, as on Ctrl-C
     spreadsheet = CsvTable if frames else PeopleTable
-    table = spreadsheet(sys.stdout, analyzer, options) if format == Format.csv else JsonLines(sys.stdout)
+    table = (
+        JsonLines(sys.stdout)
+        if format == Format.jsonl
+        else spreadsheet(sys.stdout, example_face(analyzer.run, options))
+    )
     job = Job(analyzer, options, table, save, view, frames, reconnect)
     job.run(files)
     raise Exit(1 if job.failed else 0)

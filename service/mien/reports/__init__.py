@@ -1,1 +1,1 @@
-"""Results as pictures."""
+"""Results as people read them: pictures, tables and the meeting report."""

@@ -1,7 +1,7 @@
 """Draws a result over its picture."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -11,15 +11,23 @@ from mien.landmarks import CLOSED_LINES, OPEN_LINES
 from mien.pipeline.outputs import Face
 
 _Colour = tuple[int, int, int]
+_Rectangle = tuple[int, int, int, int]
 
 _COLOURS = (64, 224, 160), (255, 184, 64), (96, 176, 255), (255, 112, 160), (200, 144, 255), (240, 232, 96)
-_FRACTION_BITS = 4
+_FRACTION_BITS, _LINE_HEIGHT = 4, 36
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+class _Caption(NamedTuple):
+    lines: list[str]
+    box: _Rectangle  # the face's
+    scale: float
+    colour: _Colour
 
 
 def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None, ibug: bool = True) -> Array:
     """A copy of the picture with boxes, landmarks and labels, and with the mesh if its triangles are given."""
-    canvas = rgb.copy()
+    canvas, captions = rgb.copy(), []
     for index, face in enumerate(faces):
         box = face.box or (None if face.landmarks is None else bounding_boxes(face.landmarks))
         if box is None:
@@ -30,7 +38,8 @@ def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None, ib
         cv2.rectangle(canvas, (x, y, width, height), colour, thickness)
         if face.landmarks is not None:
             _draw_shape(canvas, face.landmarks, triangles, ibug, colour, thickness)
-        _write(canvas, _caption(face), x, y + height + thickness, max(size / 330, 0.36), colour)
+        captions.append(_Caption(_caption(face), (x, y, width, height + thickness), max(size / 330, 0.36), colour))
+    _write_captions(canvas, captions)
     return canvas
 
 
@@ -60,10 +69,40 @@ def _caption(face: Face) -> list[str]:
     return [line for words in (who, how, own, doing) if (line := " ".join(str(word) for word in words if word))]
 
 
-def _write(canvas: Array, lines: list[str], x: int, y: int, scale: float, colour: _Colour) -> None:
-    step = round(36 * scale)
-    y = min(y, len(canvas) - step * len(lines))
+def _write_captions(canvas: Array, captions: list[_Caption]) -> None:
+    """In a crowd a label shrinks, and is left out before it would touch another."""
+    faces, labels = np.zeros(canvas.shape[:2], np.uint8), np.zeros(canvas.shape[:2], bool)
+    for caption in captions:
+        _inside(faces, caption.box)[:] += 1
+    for caption in captions:
+        _inside(faces, caption.box)[:] -= 1  # it may lie on its own face
+        free = [each for each in _places(caption, canvas.shape) if not _inside(labels, each[1]).any()]
+        if free:
+            lines, place = next((each for each in free if not _inside(faces, each[1]).any()), free[-1])
+            _inside(labels, place)[:] = True
+            _write(canvas, caption, lines, place)
+        _inside(faces, caption.box)[:] += 1
+
+
+def _places(caption: _Caption, shape: Sequence[int]) -> Iterator[tuple[list[str], _Rectangle]]:
+    """Ever fewer lines below the face or above it, and at last the first line on its chin."""
+    x, y, _, face_height = caption.box
+    widths = [cv2.getTextSize(line, _FONT, caption.scale, 1)[0][0] + 5 for line in caption.lines]
+    for count in range(len(widths), 0, -1):
+        width, height = max(widths[:count]), count * round(_LINE_HEIGHT * caption.scale)
+        for top in y + face_height, y - height, *([y + face_height - height] if count == 1 else []):
+            corner = max(min(x, shape[1] - width), 0), max(min(top, shape[0] - height), 0)
+            yield caption.lines[:count], (*corner, width, height)
+
+
+def _inside(pixels: Array, rectangle: _Rectangle) -> Array:
+    x, y, width, height = rectangle
+    return pixels[max(y, 0) : max(y + height, 0), max(x, 0) : max(x + width, 0)]
+
+
+def _write(canvas: Array, caption: _Caption, lines: list[str], place: _Rectangle) -> None:
+    x, y, _, height = place
+    cv2.rectangle(canvas, place, (24, 24, 24), cv2.FILLED)
     for row, line in enumerate(lines):
-        (width, _), _ = cv2.getTextSize(line, _FONT, scale, 1)
-        cv2.rectangle(canvas, (x, y + row * step, width + 5, step), (24, 24, 24), cv2.FILLED)
-        cv2.putText(canvas, line, (x + 2, y + row * step + round(0.75 * step)), _FONT, scale, colour, 1, cv2.LINE_AA)
+        baseline = y + round((row + 0.75) * height / len(lines))
+        cv2.putText(canvas, line, (x + 2, baseline), _FONT, caption.scale, caption.colour, 1, cv2.LINE_AA)

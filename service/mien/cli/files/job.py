@@ -14,11 +14,11 @@ from mien.analyzer import Analyzer
 from mien.cli.files.ahead import read_ahead
 from mien.cli.files.saving import Recording, save_annotated
 from mien.cli.files.sources import Playable, Source, name_of, opened
-from mien.cli.files.tables import Table
 from mien.errors import MienError
 from mien.imaging.decode import load_rgb
 from mien.imaging.video.reader import Sound
 from mien.pipeline.options import Options
+from mien.reports.tables import Table
 
 
 class Job:
@@ -67,14 +67,12 @@ class Job:
             save_annotated(self._folder, name, self._paint(load_rgb(encoded), result.faces))
 
     def _video(self, video: Playable, name: str) -> None:
-        stream = self._analyzer.stream(video.fps, **dict(self._options))
+        stream = self._analyzer.stream(**dict(self._options) | {"fps": video.fps, "notes": bool(self._folder)})
         thin = not self._frames and not self._folder  # a saved video shows every frame
         task = self._progress.add_task(escape(Path(name).name), total=video.frame_count)
         with ExitStack() as finish:  # also on Ctrl-C, which is how a camera ends
             finish.callback(self._progress.remove_task, task)
-            recording = (
-                finish.enter_context(closing(Recording(self._folder, name, video, stream))) if self._folder else None
-            )
+            recording = finish.enter_context(Recording(self._folder, name, video, stream)) if self._folder else None
             result = None  # a video without a frame has no summary
             finish.callback(lambda: result and self._table.write(name, stream.summary().to_dict()))
             for item in finish.enter_context(closing(read_ahead(video.play(thin)))):
@@ -83,8 +81,9 @@ class Job:
                         recording.add_sound(item)
                     continue
                 result = stream.push(item)
+                notes, result.notes = result.notes or [], None  # they are for the report alone
                 if self._frames:
                     self._table.write(name, result.to_dict())
                 if recording:
-                    recording.add(self._paint(item.rgb, result.faces), result)
+                    recording.add(result.time, self._paint(item.rgb, result.faces), notes)
                 self._progress.update(task, completed=round(item.time * video.fps) + 1)

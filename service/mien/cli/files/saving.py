@@ -3,18 +3,23 @@
 import io
 import os
 import re
+from datetime import datetime
 from itertools import count
 from pathlib import Path
+from typing import Self
 
 import orjson
 from PIL import Image
 
 from mien.cli.files.sources import PIPE, Playable
+from mien.errors import MienError
 from mien.geometry import Array
 from mien.imaging.video.reader import Sound
 from mien.imaging.video.writer import VideoWriter
-from mien.pipeline.outputs import FrameResult
-from mien.reports.timeline import Timeline
+from mien.reports.meeting import Meeting
+from mien.reports.report import write_report
+from mien.reports.timeline import draw_timeline
+from mien.results import Note
 from mien.stream import Stream
 
 # Leaves room for an ending in the 255 bytes that a name may have.
@@ -30,27 +35,39 @@ class Recording:
     """The files that are saved for one video."""
 
     def __init__(self, folder: Path, name: str, source: Playable, stream: Stream) -> None:
-        video, self._summary, self._picture = _unused_paths(
-            folder, name, "annotated.mp4", "summary.json", "timeline.png"
+        video, self._summary, self._picture, self._report = _unused_paths(
+            folder, name, "annotated.mp4", "summary.json", "timeline.png", "report.html"
         )
         # An address may come back with another kind of sound.
         self._writer = VideoWriter(video, source.fps, source.bit_rate, source.sound, copy_sound=not source.live)
-        self._timeline, self._stream, self._empty = Timeline(), stream, True
+        self._title = "Piped video" if name == PIPE else name if "://" in name else Path(name).name
+        self._stream, self._live, self._notes = stream, source.live, list[Note]()
+        self._started: datetime | None = None
 
-    def add(self, rgb: Array, result: FrameResult) -> None:
-        self._writer.write(result.time, rgb)
-        self._timeline.add(result)
-        self._empty = False
+    def __enter__(self) -> Self:
+        return self
+
+    def add(self, time: float, rgb: Array, notes: list[Note]) -> None:
+        self._started = self._started or datetime.now().astimezone()
+        self._notes += notes
+        self._writer.write(time, rgb)
 
     def add_sound(self, sound: Sound) -> None:
         self._writer.write_sound(sound)
 
-    def close(self) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
         self._writer.close()
-        if self._empty:
+        if not self._started:
             return
-        _save(self._summary, orjson.dumps(self._stream.summary().to_dict(), option=orjson.OPT_INDENT_2))
-        _save(self._picture, _encoded(self._timeline.draw(), "PNG"))
+        summary = self._stream.summary().to_dict()
+        meeting = Meeting(self._title, summary, self._notes, self._started if self._live else None)
+        if isinstance(error, MienError):
+            meeting.problem = str(error)
+        elif error and not self._live:  # a camera has no other end
+            meeting.problem = "The analysis was stopped before the end of the video."
+        _save(self._summary, orjson.dumps(summary, option=orjson.OPT_INDENT_2))
+        _save(self._picture, _encoded(draw_timeline(meeting), "PNG"))
+        _save(self._report, write_report(meeting).encode(errors="replace"))
 
 
 def _unused_paths(folder: Path, name: str, *endings: str) -> list[Path]:

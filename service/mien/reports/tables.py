@@ -1,15 +1,15 @@
 """Results as JSON Lines or CSV."""
 
 import csv
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import fields
 from typing import Any, TextIO, TypeAlias
 
 import numpy as np
 import orjson
 
-from mien.analyzer import Analyzer
 from mien.pipeline.options import Options
+from mien.pipeline.outputs import Result
 from mien.results import Person, Signals
 
 
@@ -26,9 +26,9 @@ class JsonLines:
 class CsvTable:
     """A row for each face, and one for each image or frame that has none, or that failed."""
 
-    def __init__(self, output: TextIO, analyzer: Analyzer, options: Options) -> None:
+    def __init__(self, output: TextIO, face: dict[str, Any]) -> None:
         signals = [f"signals_{name}" for name in Signals._fields]
-        parts = _columns(_example_face(analyzer, options))
+        parts = _columns(face)
         columns = ["source", "frame", "time", "face", "track", *signals, "events", *parts, "truncated", "error"]
         self._output, self._writer = output, csv.DictWriter(output, columns, lineterminator="\n")
         self._writer.writeheader()
@@ -53,8 +53,7 @@ class CsvTable:
 class PeopleTable:
     """A row for each person of a video or face of an image, and one for each source that has none, or that failed."""
 
-    def __init__(self, output: TextIO, analyzer: Analyzer, options: Options) -> None:
-        face = _example_face(analyzer, options)
+    def __init__(self, output: TextIO, face: dict[str, Any]) -> None:
         parts = face | {"expression_s": face.get("expression", {}).get("scores", {})}
         example = {part.name: parts.get(part.name) for part in fields(Person)}
         columns = ["source", "duration_s", *_columns(example), "error"]
@@ -74,11 +73,10 @@ class PeopleTable:
 Table: TypeAlias = JsonLines | CsvTable | PeopleTable
 
 
-def _example_face(analyzer: Analyzer, options: Options) -> dict[str, Any]:
-    """A crop always gives one face, which shows the parts that this model and these options give."""
-    return analyzer.run(
-        np.zeros((64, 64), np.uint8), options.model_copy(update={"box": None, "cropped": True})
-    ).to_dict()["faces"][0]
+def example_face(analyse: Callable[[Any, Options], Result], options: Options) -> dict[str, Any]:
+    """A crop always gives one face, which shows the parts that a model and these options give, and so the columns."""
+    cropped = options.model_copy(update={"box": None, "cropped": True})
+    return analyse(np.zeros((64, 64), np.uint8), cropped).to_dict()["faces"][0]
 
 
 def _columns(face: dict[str, Any]) -> list[str]:

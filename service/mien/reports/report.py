@@ -1,0 +1,54 @@
+"""The meeting report: one HTML file, with no script and nothing to fetch."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, Template
+
+from mien.reports.meeting import Meeting, Span, joined
+
+# A timeline is so many units wide. What is finer cannot be seen, which bounds the file's size.
+_WIDTH = 1000
+
+
+def write_report(meeting: Meeting) -> str:
+    rows = meeting.rows()
+    people = [row for row in rows if not row.person.get("picture")]
+    people.sort(key=lambda row: (-row.person.get("talking_s", -1), -row.person["present_s"]))
+    scale = _WIDTH / max(meeting.duration_s, 1e-3)
+
+    def bars(spans: list[Span]) -> str:
+        """An SVG path."""
+        units = joined(((scale * start, scale * end) for start, end in spans), gap=1)
+        return "".join(f"M{min(start, _WIDTH - 2):.0f} 0h{max(end - start, 2):.0f}" for start, end in units)
+
+    return _template().render(
+        meeting=meeting,
+        people=people,
+        pictures=[row for row in rows if row.person.get("picture")],
+        truncated=any(note.type == "truncated" for note in meeting.notes),
+        ticks=[(f"{100 * scale * time / _WIDTH:.1f}%", meeting.clock(time)) for time in meeting.ticks()],
+        bars=bars,
+        width=_WIDTH,
+    )
+
+
+@cache
+def _template() -> Template:
+    pages = Environment(
+        loader=PackageLoader("mien.reports"), autoescape=True, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+    )
+    pages.filters |= {"length_of_time": _length_of_time, "percent": _percent}
+    return pages.get_template("report.html")
+
+
+def _length_of_time(seconds: float) -> str:
+    if 0 < seconds < 1:
+        return "under 1 s"
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    parts = [(hours, "h"), (minutes, "min"), (0 if hours else seconds, "s")]
+    return " ".join(f"{count} {unit}" for count, unit in parts if count) or "0 s"
+
+
+def _percent(share: float) -> str:
+    return "<1%" if 0 < share < 0.005 else f"{min(max(share, 0), 1):.0%}"
