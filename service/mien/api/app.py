@@ -1,10 +1,9 @@
 """The application: its routes, and what stands before them."""
 
-from importlib import resources
 from importlib.metadata import version
 from typing import Any
 
-from fastapi import FastAPI, Response, Security
+from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
@@ -12,23 +11,23 @@ from starlette.staticfiles import StaticFiles
 
 from mien.api.guard import KeyGuard, OriginGuard
 from mien.api.observer import Observer
+from mien.api.page import page_routes
 from mien.api.probes import probe_routes
 from mien.api.replies import EXCEPTION_HANDLERS
+from mien.api.reports import report_routes
 from mien.api.routes import analysis_routes
 from mien.api.shortcut import Shortcut
 from mien.api.stream import stream_routes
 from mien.api.video import video_routes
 from mien.runtime.service import Service
 
-_V1 = "analyze", "analyze/batch", "render", "synthesize", "compare", "models", "video", "stream"
-ROUTES = *(f"/v1/{name}" for name in _V1), "/healthz", "/readyz", "/metrics"
+_V1 = "analyze", "analyze/batch", "render", "synthesize", "compare", "models", "video", "stream", "report"
+ROUTES = *(f"/v1/{name}" for name in (*_V1, "page/probe", "page/photo")), "/healthz", "/readyz", "/metrics"
 
 _INTRODUCTION = """Face analysis for photos and video. No image is kept or logged.
 
 Coordinates are 0-based pixels of the upright image, and angles are degrees. Errors are RFC 9457 problem documents,
 with a stable `code` and a `detail` that names the cause and the remedy. Every reply has an `X-Request-ID`."""
-# The page can send a picture to this server only, and no other page can frame it to borrow the camera.
-_PAGE_POLICY = "default-src 'self'; img-src 'self' blob:; media-src 'self' blob:; frame-ancestors 'none'"
 
 
 def create_app(service: Service) -> FastAPI:
@@ -46,14 +45,11 @@ def create_app(service: Service) -> FastAPI:
     key = [Security(HTTPBearer(scheme_name="key", auto_error=False))] if settings.keys else []  # `KeyGuard` checks it
     app.include_router(routes := analysis_routes(service), dependencies=key)
     app.include_router(video_routes(service), dependencies=key)
+    app.include_router(report_routes(service), dependencies=key)
     app.include_router(stream_routes(service, key))
     app.include_router(probe_routes(service))
+    app.include_router(page_routes(service))
     app.mount("/static", StaticFiles(packages=[("mien_web", "static")]))
-    html = resources.files("mien_web").joinpath("index.html").read_bytes()
-
-    @app.get("/", include_in_schema=False)
-    async def page() -> Response:
-        return Response(html, headers={"Content-Security-Policy": _PAGE_POLICY}, media_type="text/html")
 
     busiest: Any = routes.routes[0]
     app.add_middleware(Shortcut, path=busiest.path, endpoint=busiest.endpoint)

@@ -1,7 +1,7 @@
 """Getting images out of request bodies, in memory only."""
 
 import base64
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from python_multipart import FormParser
@@ -18,29 +18,37 @@ _MOST_COMMAS = 10_000
 _SECONDS_A_BYTE = 5e-9
 
 
+class Upload(NamedTuple):
+    data: bytes
+    name: str | None = None
+
+
 def wrapped_image(body: bytes, content_type: str) -> bytes:
     """The image in a multipart or JSON body. Any other body is left for the decoder to refuse."""
     if content_type.lower().startswith("multipart/"):
         first, *others = uploaded_files(body, content_type, 1 + _SPARE_PARTS)
         if others:
             raise MalformedRequest("This route takes one `file`. Send several to /v1/analyze/batch.")
-        return first
+        return first.data
     if "json" in content_type.lower() or body[:64].lstrip().startswith(b"{"):
         return from_base64(json_object(body).get("image"))
     return body
 
 
-def uploaded_files(body: bytes, content_type: str, most: int) -> list[bytes]:
+def uploaded_files(body: bytes, content_type: str, most: int) -> list[Upload]:
     """The multipart parts named `file`, in order."""
     expect(_SECONDS_A_BYTE * len(body))
-    files: list[bytes] = []
+    files: list[Upload] = []
     ended, parts = [], 0
 
     def keep(part: Field | File) -> None:
         nonlocal parts
         parts += 1
-        if part.field_name == b"file":
-            files.append(part.value or b"" if isinstance(part, Field) else part.file_object.getvalue())  # type: ignore[union-attr]
+        if part.field_name == b"file" and isinstance(part, Field):
+            files.append(Upload(part.value or b""))
+        elif part.field_name == b"file" and isinstance(part, File):
+            name = (part.file_name or b"").decode(errors="replace")
+            files.append(Upload(part.file_object.getvalue(), name))  # type: ignore[union-attr]
         if len(files) > most or parts > most + _SPARE_PARTS:
             raise TooLarge(f"The request has too many parts. Send at most {most} files at once.")
 

@@ -11,11 +11,12 @@ from typing_extensions import TypedDict
 
 from mien.aam.synthesis import mean_photo
 from mien.analyzer import Analyzer
-from mien.api.bodies import coefficients_in, uploaded_files, wrapped_image
+from mien.api.bodies import Upload, coefficients_in, uploaded_files, wrapped_image
 from mien.api.replies import Problem, json_reply, png_reply, problems
 from mien.api.upload import admitted
 from mien.errors import MalformedRequest, MienError
 from mien.imaging.formats import is_image
+from mien.pipeline import comparison
 from mien.pipeline.model import Description
 from mien.pipeline.options import MOST_FACES, Options, Strict, View
 from mien.pipeline.outputs import Result
@@ -45,10 +46,11 @@ def analysis_routes(service: Service) -> APIRouter:
     pool, settings = service.pool, service.settings
     photo = b64encode(mean_photo(service.analyzers["default"].model.fitter.appearance, 72)).decode()
     base64 = {"type": "string", "description": "Base64, plain or URL-safe, or a data URI. Never a path or a URL."}
-    one_image = form(FILE) | {"application/octet-stream": {"schema": FILE}} | _json("image", base64, photo)
+    # /docs offers the first, and only that has an example that runs as it stands.
+    one_image = _json("image", base64, photo) | form(FILE) | {"application/octet-stream": {"schema": FILE}}
     options: Any = Annotated[served(Options, service), Query()]
     render_options: Any = Annotated[served(RenderOptions, service), Query()]
-    model_option: Any = Annotated[create_model("Model", __base__=Strict, model=_model_field(service)), Query()]
+    model_option: Any = Annotated[create_model("Model", __base__=Strict, model=model_field(service)), Query()]
 
     @router.post("/analyze", response_model=Result, openapi_extra=request_body(one_image))
     async def analyze(request: Request, query: options) -> Response:
@@ -64,16 +66,16 @@ def analysis_routes(service: Service) -> APIRouter:
         # Other callers' jobs get their turn between a batch's images.
         turns = asyncio.Semaphore(min(pool.workers, 1 + BORROWED_THREADS))
 
-        async def answer(image: bytes) -> bytes:
+        async def answer(file: Upload) -> bytes:
             async with turns:
                 try:
-                    return await result(analyzer, image, query)
+                    return await result(analyzer, file.data, query)
                 except MienError as error:
                     return orjson.dumps(error.to_dict())
 
         async with admitted(request, service) as body:
-            images = await files_in(request, body, settings.max_batch)
-            return json_reply(b'{"results":[%b]}' % b",".join(await asyncio.gather(*map(answer, images))))
+            files = await files_in(request, body, settings.max_batch)
+            return json_reply(b'{"results":[%b]}' % b",".join(await asyncio.gather(*map(answer, files))))
 
     @router.post("/render", response_class=Response, responses=_PNG, openapi_extra=request_body(one_image))
     async def render(request: Request, query: render_options) -> Response:
@@ -97,9 +99,11 @@ def analysis_routes(service: Service) -> APIRouter:
         """How alike the largest faces of two images are. Nothing is stored. It is not fit for authentication."""
         analyzer = service.analyzer_for(query)
         async with admitted(request, service) as body:
-            if len(images := await files_in(request, body, _MOST_MISCOUNTED)) != 2:
-                raise MalformedRequest(f"This route takes two parts named `file`, not {len(images)}.")
-            return json_reply(await pool.run("analysis", lambda: analyzer.compare(*images, **dict(query)).to_json()))
+            if len(files := await files_in(request, body, _MOST_MISCOUNTED)) != 2:
+                raise MalformedRequest(f"This route takes two parts named `file`, not {len(files)}.")
+            (first, second), names = zip(*files, strict=True)
+            alike = await pool.run("analysis", lambda: comparison.compare(analyzer.model, first, second, query, names))
+            return json_reply(alike.to_json())
 
     @router.get("/models", response_model=Models)
     async def models() -> Response:
@@ -114,7 +118,7 @@ def analysis_routes(service: Service) -> APIRouter:
             return body
         return await pool.run("unpacking", lambda: wrapped_image(body, request.headers.get("content-type", "")))
 
-    async def files_in(request: Request, body: bytes, most: int) -> list[bytes]:
+    async def files_in(request: Request, body: bytes, most: int) -> list[Upload]:
         return await pool.run("unpacking", lambda: uploaded_files(body, request.headers.get("content-type", ""), most))
 
     return router
@@ -124,10 +128,10 @@ def served(kind: type[Options], service: Service) -> type[Any]:
     """The same options, with this server's models and its limit on faces."""
     usual, most = Options.model_fields["max_faces"], min(service.settings.max_faces, MOST_FACES)
     max_faces = int, Field(min(usual.default, most), ge=1, le=most, description=usual.description)
-    return create_model(kind.__name__, __base__=kind, model=_model_field(service), max_faces=max_faces)
+    return create_model(kind.__name__, __base__=kind, model=model_field(service), max_faces=max_faces)
 
 
-def _model_field(service: Service) -> Any:
+def model_field(service: Service) -> Any:
     return Literal[tuple(service.analyzers)], Field("default", description="A resident model's name.")
 
 

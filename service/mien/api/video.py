@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Generator
 from contextlib import AsyncExitStack
+from dataclasses import dataclass
 from time import monotonic
 from typing import Annotated, Any, BinaryIO
 
@@ -17,6 +18,7 @@ from mien.effort import expect
 from mien.errors import MienError
 from mien.imaging.video.reader import Video
 from mien.pipeline.options import StreamOptions
+from mien.results import Note, Record
 from mien.runtime.admission import Hold, decoder_bytes
 from mien.runtime.metrics import Count
 from mien.runtime.pool import Turn
@@ -27,10 +29,23 @@ _JSON_LINES = "application/x-ndjson"
 _HEADERS = [(b"content-type", _JSON_LINES.encode())]
 # A reply that has nothing to say sends a space this often, so that no proxy takes it for dead.
 _SILENCE_S = 10
+_PROGRESS_S = 0.25
 
 
 class VideoOptions(StreamOptions):
-    frames: bool = Field(default=True, description="`false`: send only the summary, which needs fewer frames.")
+    frames: bool = Field(
+        default=True,
+        description="`false`: send only the summary, which needs fewer frames. With `notes`, every frame is still "
+        "analysed, and `progress` lines bring the notes.",
+    )
+
+
+@dataclass(kw_only=True)
+class _Progress(Record):
+    type: str = "progress"
+    time: float = 0.0
+    duration_s: float | None  # if the file states it
+    notes: list[Note]
 
 
 class _Lines(Response):
@@ -75,7 +90,7 @@ def video_routes(service: Service) -> APIRouter:
             file = await taken.enter_async_context(spooled(request, service))
             taken.enter_context(service.streams.slot())
             hold, turn = taken.enter_context(service.memory.share()), Turn(service.pool)
-            analysis = _analyse(service, file, stream, query.frames, hold)
+            analysis = _analyse(service, file, stream, query, hold)
             taken.callback(turn.finally_run, analysis.close)
             rest = _joined(turn.iterate("analysis", analysis))
             with while_connected(request.receive):
@@ -85,22 +100,36 @@ def video_routes(service: Service) -> APIRouter:
     return router
 
 
-def _analyse(service: Service, file: BinaryIO, stream: Stream, every: bool, hold: Hold) -> Generator[bytes, None, None]:
+def _analyse(
+    service: Service, file: BinaryIO, stream: Stream, options: VideoOptions, hold: Hold
+) -> Generator[bytes, None, None]:
     """It runs on a worker, and yields after each frame, if only nothing."""
-    analysed = False
+    progress, told_at, analysed = _Progress(duration_s=None, notes=[]), 0.0, False
+
+    def tell() -> bytes:
+        line = progress.to_json() + b"\n" if options.notes and not options.frames else b""
+        progress.notes.clear()
+        return line
+
     try:
         with Video(file) as video:
-            for frame in video.frames(thin=not every):
+            progress.duration_s = video.frame_count and video.frame_count / video.fps
+            for frame in video.frames(thin=not (options.frames or options.notes)):
                 hold(decoder_bytes(frame.pixels))
                 result, analysed = stream.push(frame), True
                 service.metrics.add(Count.frames)
-                yield result.to_json() + b"\n" if every else b""
+                progress.time = result.time
+                progress.notes += result.notes or ()
+                yield result.to_json() + b"\n" if options.frames else b""
+                if monotonic() - told_at > _PROGRESS_S:
+                    told_at = monotonic()
+                    yield tell()
                 expect(pixels=frame.pixels)
     except MienError:
         if analysed:
-            yield stream.summary().to_json() + b"\n"
+            yield tell() + stream.summary().to_json() + b"\n"
         raise
-    yield stream.summary().to_json() + b"\n"
+    yield tell() + stream.summary().to_json() + b"\n"
 
 
 async def _joined(slices: AsyncIterator[list[bytes]]) -> AsyncIterator[bytes]:

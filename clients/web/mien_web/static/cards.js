@@ -2,48 +2,73 @@
 
 import { elementFor, numberOf } from "./people.js";
 
-const MOST_CARDS = 12;
 const MARGIN = 1.4; // as the server frames a synthesis
 
 export class Cards {
-  #list; #client;
+  #list; #client; #onPick; #watcher;
   #cards = new Map();
+  #inSight = new Set(); // of the list's elements
   #synthesising = false;
+  mirrored = false;
 
-  constructor(list, client) {
+  constructor(list, client, onPick) {
     this.#list = list;
     this.#client = client;
+    this.#onPick = onPick;
+    const sighted = (entries) => {
+      for (const { target, isIntersecting } of entries) this.#inSight[isIntersecting ? "add" : "delete"](target);
+      this.#synthesise();
+    };
+    this.#watcher = new IntersectionObserver(sighted, { root: list });
   }
 
-  /** `source` is the video or canvas that the result is of, at any scale. */
+  /** `source` is the video or image that the result is of, at any scale. */
   show(result, source) {
-    const faces = new Map(result.faces.slice(0, MOST_CARDS).map((face, index) => [numberOf(face, index), face]));
+    const faces = new Map(result.faces.map((face, index) => [numberOf(face, index), face]));
     for (const [number, card] of this.#cards) {
       if (!faces.has(number)) {
+        this.#watcher.unobserve(card.element);
+        this.#inSight.delete(card.element);
         card.element.remove();
         this.#cards.delete(number);
       }
     }
     for (const [number, face] of faces) {
-      if (!this.#cards.has(number)) this.#cards.set(number, { element: this.#list.appendChild(elementFor("card", number)) });
+      if (!this.#cards.has(number)) this.#add(number);
       const card = Object.assign(this.#cards.get(number), { coefficients: face.coefficients });
-      describe(card.element, face, number);
-      crop(card.element.querySelector(".crop"), face, source, (source.videoWidth ?? source.width) / result.image.width);
+      describe(card.element, face, number, this.mirrored);
+      crop(card.element.querySelector(".crop"), face, source, (source.videoWidth ?? source.naturalWidth) / result.image.width);
     }
     this.#synthesise();
   }
 
+  pick(number) {
+    for (const [each, { element }] of this.#cards) element.querySelector("button").setAttribute("aria-pressed", each === number);
+    this.#cards.get(number)?.element.scrollIntoView({ block: "nearest" });
+  }
+
   clear() {
+    this.#watcher.disconnect();
+    this.#inSight.clear();
     this.#cards.clear();
     this.#list.replaceChildren();
   }
 
-  /** One request at a time, and each card in its turn, so that the pictures never crowd out the frames. */
+  #add(number) {
+    const element = this.#list.appendChild(elementFor("card", number));
+    element.onclick = () => this.#onPick(number);
+    this.#watcher.observe(element);
+    this.#cards.set(number, { element, turn: 0 });
+  }
+
+  /** One request at a time, and only for cards in sight, so that the pictures never crowd out the frames. */
   async #synthesise() {
     if (this.#synthesising) return;
     this.#synthesising = true;
+    const due = () => [...this.#cards.values()].filter((card) => this.#inSight.has(card.element) && card.drawn !== card.coefficients);
     try {
-      for (const card of this.#cards.values()) {
+      for (let card; (card = due().sort((a, b) => a.turn - b.turn)[0]); ) {
+        Object.assign(card, { drawn: card.coefficients, turn: performance.now() });
         const picture = await createImageBitmap(await this.#client.synthesize(card.coefficients));
         const canvas = card.element.querySelector(".synthesis");
         const scale = canvas.width / Math.max(picture.width, picture.height);
@@ -69,12 +94,19 @@ function crop(canvas, { landmarks }, source, scale) {
   pen.drawImage(source, (left + right - side) / 2, (top + bottom - side) / 2, side, side, 0, 0, canvas.width, canvas.height);
 }
 
-function describe(card, face, number) {
+/** The server's left and right are the frame's, which a mirror swaps. */
+function inMirror(pose) {
+  const label = pose.label.replace(/left|right/, (side) => (side === "left" ? "right" : "left"));
+  return { label, yaw: -pose.yaw, pitch: pose.pitch, roll: -pose.roll };
+}
+
+function describe(card, face, number, mirrored) {
   const part = (name) => card.querySelector(`[data-part=${name}]`);
   const tag = (name, textContent) => Object.assign(document.createElement(name), { textContent });
   const percent = (share) => `${Math.round(100 * share)}%`;
   const guess = (answer) => answer && `${answer.label} · ${percent(answer.probability)}`;
-  const { pose, age, signals } = face;
+  const { age, signals } = face;
+  const pose = face.pose && mirrored ? inMirror(face.pose) : face.pose;
   const facts = [
     ["Expression", guess(face.expression)],
     ["Gender", guess(face.gender)],

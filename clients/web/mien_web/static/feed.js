@@ -4,17 +4,19 @@ const MOST_ENCODING = 3;
 
 /** Goes on until `signal` aborts. */
 export async function feed(video, stream, signal) {
+  if (signal.aborted) return;
   const encoder = new Worker(new URL("encoder.js", import.meta.url));
   let encoding = 0;
-  encoder.onmessage = ({ data: jpeg }) => {
-    encoding--;
-    stream.send(jpeg);
-  };
+  encoder.addEventListener("message", ({ data: { jpeg, repeated } }) => {
+    if (jpeg && !repeated) encoding--;
+    if (jpeg && stream.ready) stream.send(jpeg);
+  });
   signal.addEventListener("abort", () => encoder.terminate());
 
-  const next = video.srcObject && window.MediaStreamTrackProcessor ? fromTrack(video.srcObject) : asShown(video);
+  const next = window.MediaStreamTrackProcessor ? fromTrack(video.srcObject) : asShown(video, encoder);
+  // Frames are encoded while there is no connection too, or a still window would have none to repeat.
   for (let frame; !signal.aborted && (frame = await next()); ) {
-    if (stream.ready && encoding < MOST_ENCODING) {
+    if (encoding < MOST_ENCODING) {
       encoding++;
       encoder.postMessage(frame, [frame]);
     } else frame.close();
@@ -28,7 +30,14 @@ function fromTrack(media) {
   return async () => (await reader.read()).value;
 }
 
-/** Each frame as it is shown: for files, and for browsers that cannot read a track. */
-function asShown(video) {
-  return () => new Promise((shown) => video.requestVideoFrameCallback(shown)).then(() => new VideoFrame(video));
+/** For browsers that cannot read a track. A hidden tab shows no frames, so there the worker's ticks set the pace. */
+function asShown(video, encoder) {
+  let wake, request;
+  encoder.addEventListener("message", ({ data }) => data.tick && document.hidden && video.videoWidth && wake?.());
+  return async () => {
+    await new Promise((resolve) => (request = video.requestVideoFrameCallback((wake = resolve))));
+    video.cancelVideoFrameCallback(request);
+    // Unlike a VideoFrame, a bitmap is upright in every browser.
+    return video.videoWidth && createImageBitmap(video);
+  };
 }

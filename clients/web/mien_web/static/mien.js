@@ -1,7 +1,7 @@
 // A client for the mien face-analysis service. One module, with no dependencies.
 
 const PASSING = [429, 502, 503, 504];
-const POLICY_VIOLATION = 1008, TOO_LARGE = 1009;
+const IDLE = 1001, POLICY_VIOLATION = 1008, TOO_LARGE = 1009;
 const PIECE_BYTES = 1_000_000;
 const MOST_IN_FLIGHT = 4;
 
@@ -19,35 +19,37 @@ export class Client {
     Object.assign(this, { url: String(url).replace(/\/$/, ""), apiKey, timeout, retries, maxFrameBytes });
   }
 
-  async analyze(image, options) {
-    return (await this.#call("analyze", options, image)).json();
+  async analyze(image, options, control) {
+    return (await this.call("analyze", options, image, control)).json();
   }
 
   /** A result for each image, in order. A bad image gets a MienError in its place. */
   async analyzeBatch(images, options) {
-    const { results } = await (await this.#call("analyze/batch", options, form(images))).json();
+    const { results } = await (await this.call("analyze/batch", options, form(images))).json();
     return results.map((result) => (result.code ? new MienError(result) : result));
   }
 
   /** A PNG Blob. `options.view` is `overlay`, `synthesis` or `avatar`. */
   async render(image, options) {
-    return (await this.#call("render", options, image)).blob();
+    return (await this.call("render", options, image)).blob();
   }
 
   /** A PNG Blob of the face that has these appearance coefficients. */
   async synthesize(coefficients, options) {
-    return (await this.#call("synthesize", options, JSON.stringify({ coefficients }))).blob();
+    return (await this.call("synthesize", options, JSON.stringify({ coefficients }))).blob();
   }
 
   async compare(first, second, options) {
-    return (await this.#call("compare", options, form([first, second]))).json();
+    return (await this.call("compare", options, form([first, second]))).json();
   }
 
   /** A result for each frame of a recording, as they come, and then the summary. Damage throws after that. */
-  async *analyzeVideo(video, options, { signal = new AbortController().signal } = {}) {
-    const reader = (await this.#call("video", options, video, signal)).body.pipeThrough(new TextDecoderStream()).getReader();
+  async *analyzeVideo(video, options, { signal = new AbortController().signal, onUpload } = {}) {
+    const { body } = await this.call("video", options, video, { signal, onUpload });
+    const reader = body.pipeThrough(new TextDecoderStream()).getReader();
+    const read = () => reader.read().catch(() => Promise.reject(signal.reason ?? unreachable()));
     try {
-      for (let part, rest = ""; !(part = await reader.read()).done; ) {
+      for (let part, rest = ""; !(part = await read()).done; ) {
         const lines = (rest + part.value).split("\n");
         rest = lines.pop();
         for (const message of lines.map((line) => JSON.parse(line))) {
@@ -60,33 +62,42 @@ export class Client {
     }
   }
 
+  /** A Blob of a meeting's report, from its `summary`, `notes` and `title`. `options.format` is `html` or `csv`. */
+  async report(meeting, options) {
+    return (await this.call("report", options, JSON.stringify(meeting))).blob();
+  }
+
   async models() {
-    return (await (await this.#call("models")).json()).models;
+    return (await (await this.call("models")).json()).models;
   }
 
   stream(options) {
     return new Stream(this, address(this.url, "stream", { ...options, checkpoints: true }).replace(/^http/, "ws"), options?.input);
   }
 
-  async #call(route, options, body, signal) {
+  /**
+   * Any route under `/v1`. Resolves to a Response. With a `signal` of the caller's own, it may take any time.
+   * `onUpload` is told the share of the body that has been sent; the reply must then be text, and is held in memory.
+   */
+  async call(route, options, body, control = {}) {
     for (let attempt = 0; ; attempt++) {
       try {
-        return await this.#attempt(address(this.url, route, options), body, signal);
+        return await this.#attempt(address(this.url, route, options), body, control);
       } catch (error) {
-        if (attempt >= this.retries || signal?.aborted || (error.status && !PASSING.includes(error.status))) throw error;
+        if (attempt >= this.retries || control.signal?.aborted || (error.status && !PASSING.includes(error.status))) throw error;
         await new Promise((resume) => setTimeout(resume, 1000 * (error.retryAfter + pause(attempt))));
       }
     }
   }
 
-  /** With a `signal` of the caller's own, it may take any time. */
-  async #attempt(url, body, own) {
+  async #attempt(url, body, { signal: own, onUpload }) {
     const headers = this.apiKey ? { Authorization: `Bearer ${this.apiKey}` } : {};
     const signal = own ?? AbortSignal.timeout(1000 * this.timeout);
-    const reply = await fetch(url, { method: body ? "POST" : "GET", body, headers, signal }).catch(() => {
+    const request = { method: body ? "POST" : "GET", body, headers, signal };
+    const reply = await (onUpload ? upload(url, request, onUpload) : fetch(url, request)).catch(() => {
       own?.throwIfAborted();
       if (signal.aborted) throw new MienError({ code: "timeout", detail: "The server did not answer in time." });
-      throw new MienError({ code: "unreachable", detail: "The server cannot be reached." });
+      throw unreachable();
     });
     if (reply.ok) return reply;
     const fromProxy = { code: "http_error", status: reply.status, detail: `The answer was HTTP ${reply.status}.` };
@@ -101,7 +112,7 @@ export class Client {
  * people, totals and clock of the last one.
  */
 export class Stream extends EventTarget {
-  #client; #url; #input; #socket; #timer; #silence; #checkpoint; #savedAt; #heardAt;
+  #client; #url; #input; #socket; #timer; #silence; #silentSince; #checkpoint; #savedAt; #heardAt;
   #sent = 0;
   #answered = 0;
   #sentAt = new Map();
@@ -119,6 +130,11 @@ export class Stream extends EventTarget {
   /** Whether the server is keeping up. A live source of pictures skips frames while it is false. */
   get ready() {
     return this.#open && this.#sentAt.size < MOST_IN_FLIGHT && this.#socket.bufferedAmount < PIECE_BYTES;
+  }
+
+  /** For how many seconds a picture has been waiting, with no word from the server. */
+  get silence() {
+    return this.#sentAt.size ? (performance.now() - this.#silentSince) / 1000 : 0;
   }
 
   /**
@@ -146,14 +162,22 @@ export class Stream extends EventTarget {
     this.#post('{"type": "summary"}');
   }
 
-  /** Asks for the results of the frames that the decoder still holds, and then for a `summary` event. */
+  /** Asks for the results of the frames that the decoder still holds, and then for a `summary` event. False as for `send`. */
   end() {
     this.#post('{"type": "end"}');
+    return this.#open;
   }
 
   reset() {
     this.#checkpoint = undefined;
     this.#post('{"type": "reset"}');
+  }
+
+  /** Cuts short the pause after a lost connection, as when the key has been changed. */
+  retry() {
+    if (!this.#timer) return;
+    this.#drop();
+    this.#connect();
   }
 
   close() {
@@ -174,6 +198,7 @@ export class Stream extends EventTarget {
   }
 
   #connect() {
+    this.#timer = undefined;
     // A browser cannot set a WebSocket's headers, and URLs get logged, so the key travels as a subprotocol.
     const key = this.#client.apiKey;
     const protocols = key ? ["mien", `bearer.${urlSafeBase64(key)}`] : [];
@@ -181,6 +206,7 @@ export class Stream extends EventTarget {
       onopen: () => this.#resume(),
       onmessage: ({ data }) => this.#receive(JSON.parse(data)),
       onclose: ({ code }) => {
+        if (code === IDLE) return this.#drop(), this.#connect(); // nothing is wrong, and nothing was lost
         if (code === TOO_LARGE) this.#emit("error", tooLarge());
         if (code !== POLICY_VIOLATION) return this.#lose();
         if (!this.#checkpoint) return this.close();
@@ -218,6 +244,7 @@ export class Stream extends EventTarget {
 
   /** A connection that died without a word shows only by its silence. */
   #awaitAnswer() {
+    this.#silentSince = performance.now();
     this.#silence = setTimeout(() => this.#lose(), 1000 * this.#client.timeout);
   }
 
@@ -228,7 +255,7 @@ export class Stream extends EventTarget {
   }
 
   #drop() {
-    clearTimeout(this.#timer);
+    this.#timer = clearTimeout(this.#timer);
     clearTimeout(this.#silence);
     this.#sentAt.clear();
     Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
@@ -242,6 +269,38 @@ export class Stream extends EventTarget {
 /** The random part keeps clients that failed together from coming back together. */
 function pause(attempt) {
   return Math.min(0.25 * 2 ** attempt, 8) * (0.5 + Math.random() / 2);
+}
+
+/** As `fetch`, which cannot tell how far an upload has come. */
+function upload(url, { body, headers, signal }, onUpload) {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const request = new XMLHttpRequest();
+    let sink, given = 0;
+    const reply = new ReadableStream({ start: (controller) => void (sink = controller), cancel: () => request.abort() });
+    const pass = () => {
+      const text = request.responseText;
+      sink.enqueue(new TextEncoder().encode(text.slice(given)));
+      given = text.length;
+    };
+    request.upload.onprogress = ({ loaded, total }) => onUpload(loaded / total);
+    request.onreadystatechange = () => {
+      if (request.readyState !== request.HEADERS_RECEIVED) return;
+      resolve(new Response(reply, { status: request.status, headers: { "Retry-After": request.getResponseHeader("Retry-After") } }));
+    };
+    request.onprogress = pass;
+    request.onload = () => (pass(), sink.close());
+    request.onerror = request.onabort = () => (reject(), sink.error(signal.reason ?? unreachable()));
+    signal.addEventListener("abort", () => request.abort());
+    request.open("POST", url);
+    for (const header of Object.entries(headers)) request.setRequestHeader(...header);
+    onUpload(0);
+    request.send(body);
+  });
+}
+
+function unreachable() {
+  return new MienError({ code: "unreachable", detail: "The server cannot be reached." });
 }
 
 function tooLarge() {
@@ -262,7 +321,7 @@ function address(url, route, options = {}) {
 
 function form(images) {
   const body = new FormData();
-  for (const image of images) body.append("file", new Blob([image]), "image");
+  for (const image of images) body.append("file", new Blob([image]), image.name ?? "image");
   return body;
 }
 

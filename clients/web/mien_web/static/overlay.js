@@ -1,32 +1,44 @@
 // Draws meshes, labels and pose axes over the picture.
 
+import { placeLabels } from "./labels.js";
 import { colourOf, numberOf } from "./people.js";
 
 const AXIS_COLOURS = ["#f87171", "#4ade80", "#60a5fa"];
 const NOSE_TIP = 30;
+const REACH = 22; // of a finger, in pixels
+const LABELS = { short: { size: 11, height: 15, padding: 3 }, long: { size: 13, height: 24, padding: 9 } };
 
 export class Overlay {
-  #canvas; #layers; #result;
+  #canvas; #layers; #result; #picked;
   #edges = [];
+  #faces = []; // as they are on the screen
   mirrored = false;
 
-  /** `layers` holds a checkbox for each layer. */
-  constructor(canvas, layers) {
+  /** `layers` holds a checkbox for each layer. `onPick` is told the number of the face that is clicked, if any. */
+  constructor(canvas, layers, onPick) {
     this.#canvas = canvas;
     this.#layers = layers;
     layers.addEventListener("change", () => this.show(this.#result));
+    canvas.onclick = ({ offsetX, offsetY }) => onPick(this.#numberAt(offsetX, offsetY));
     new ResizeObserver(() => this.show(this.#result)).observe(canvas);
   }
 
   set triangles(triangles) {
     const edges = triangles.flatMap(([a, b, c]) => [[a, b], [b, c], [c, a]]).map((edge) => edge.sort());
     this.#edges = [...new Map(edges.map((edge) => [String(edge), edge])).values()];
+    this.show(this.#result);
+  }
+
+  pick(number) {
+    this.#picked = number;
+    this.show(this.#result);
   }
 
   show(result) {
     this.#result = result;
     const { clientWidth: width, clientHeight: height } = this.#canvas;
     const pen = this.#clear(width, height);
+    this.#faces = [];
     if (!result) return;
     // The picture is centred and fitted into the same box by CSS.
     const scale = Math.min(width / result.image.width, height / result.image.height);
@@ -36,14 +48,26 @@ export class Overlay {
       height / 2 + scale * (y - result.image.height / 2),
     ];
     const shown = (name) => this.#layers.querySelector(`[name=${name}]`).checked;
-    result.faces.forEach((face, index) => {
-      const [number, points, { box }] = [numberOf(face, index), face.landmarks.map(place), face];
-      const middle = box.x + box.width / 2;
-      const origin = points.length === 68 ? points[NOSE_TIP] : place([middle, box.y + box.height / 2]);
-      if (shown("mesh")) drawMesh(pen, points, this.#edges, colourOf(number), scale * box.width);
-      if (shown("axes") && face.pose) drawAxes(pen, origin, face.pose, 0.45 * scale * box.width, side);
-      if (shown("labels")) drawLabel(pen, face, number, place([middle, box.y]), scale * box.width, width);
+    this.#faces = result.faces.map((face, index) => {
+      const [number, points] = [numberOf(face, index), face.landmarks.map(place)];
+      const [x, y] = place([face.box.x + face.box.width / 2, face.box.y + face.box.height / 2]);
+      const [across, down] = [scale * face.box.width, scale * face.box.height];
+      const box = { x: x - across / 2, y: y - down / 2, width: across, height: down };
+      const picked = number === this.#picked;
+      if (shown("mesh")) drawMesh(pen, points, this.#edges, colourOf(number), across);
+      if (shown("axes") && face.pose) drawAxes(pen, points.length === 68 ? points[NOSE_TIP] : [x, y], face.pose, 0.45 * across, side);
+      if (picked) Object.assign(pen, { strokeStyle: "#fff", lineWidth: 2 }).strokeRect(box.x, box.y, across, down);
+      const words = [`#${number}`, face.gender?.label, face.age && Math.round(face.age.years), face.expression?.label];
+      return { number, box, picked, short: label(pen, "short", `${number}`), long: label(pen, "long", words.filter(Boolean).join(" · ")) };
     });
+    if (!shown("labels")) return;
+    placeLabels(this.#faces, { width, height }).forEach((at, index) => at && drawLabel(pen, this.#faces[index], at));
+  }
+
+  #numberAt(x, y) {
+    const distance = ({ box }) => Math.hypot(box.x + box.width / 2 - x, box.y + box.height / 2 - y);
+    const near = this.#faces.filter((face) => distance(face) < Math.max(0.6 * face.box.height, REACH));
+    return near.sort((a, b) => distance(a) - distance(b))[0]?.number;
   }
 
   #clear(width, height) {
@@ -65,7 +89,7 @@ function drawMesh(pen, points, edges, colour, faceWidth) {
     pen.lineTo(...points[to]);
   }
   pen.stroke();
-  const dot = Math.min(Math.max(faceWidth / 45, 1.5), 4);
+  const dot = Math.min(Math.max(faceWidth / 45, 1), 4);
   for (const [x, y] of points) pen.fillRect(x - dot / 2, y - dot / 2, dot, dot);
 }
 
@@ -79,7 +103,7 @@ function drawAxes(pen, [x, y], pose, length, side) {
     [sin(yaw) * cos(pitch), -sin(pitch)],
   ];
   axes.forEach(([right, down], index) => {
-    Object.assign(pen, { strokeStyle: AXIS_COLOURS[index], lineWidth: 2.5, lineCap: "round" });
+    Object.assign(pen, { strokeStyle: AXIS_COLOURS[index], lineWidth: Math.min(length / 12, 2.5), lineCap: "round" });
     pen.beginPath();
     pen.moveTo(x, y);
     pen.lineTo(
@@ -90,16 +114,18 @@ function drawAxes(pen, [x, y], pose, length, side) {
   });
 }
 
-function drawLabel(pen, face, number, [x, top], faceWidth, canvasWidth) {
-  const words = [face.gender?.label, face.age && Math.round(face.age.years), face.expression?.label];
-  // A small face's neighbours leave no room for words.
-  const text = [`#${number}`, ...(faceWidth < 70 ? [] : words)].filter(Boolean).join(" · ");
-  Object.assign(pen, { font: "600 13px system-ui, sans-serif", textBaseline: "middle", fillStyle: "#0c1016d9" });
-  const width = pen.measureText(text).width + 18;
-  const [left, y] = [Math.max(Math.min(x - width / 2, canvasWidth - width), 0), Math.max(top - 30, 4)];
+function label(pen, length, text) {
+  const { size, height, padding } = LABELS[length];
+  const font = (pen.font = `600 ${size}px system-ui, sans-serif`);
+  return { text, font, height, width: pen.measureText(text).width + 2 * padding };
+}
+
+function drawLabel(pen, face, { x, y, width, height, long }) {
+  const { text, font } = long ? face.long : face.short;
+  Object.assign(pen, { font, textAlign: "center", textBaseline: "middle", fillStyle: "#0c1016d9" });
   pen.beginPath();
-  pen.roundRect(left, y, width, 24, 12);
+  pen.roundRect(x, y, width, height, height / 2);
   pen.fill();
-  pen.fillStyle = colourOf(number);
-  pen.fillText(text, left + 9, y + 12.5);
+  pen.fillStyle = colourOf(face.number);
+  pen.fillText(text, x + width / 2, y + height / 2 + 0.5);
 }
