@@ -5,7 +5,6 @@ from typing import Any
 
 from fastapi import FastAPI, Security
 from fastapi.security import HTTPBearer
-from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.staticfiles import StaticFiles
 
@@ -32,13 +31,12 @@ with a stable `code` and a `detail` that names the cause and the remedy. Every r
 
 def create_app(service: Service) -> FastAPI:
     settings = service.settings
-    # FastAPI's own documentation page loads from a CDN, and the service needs no network.
-    app = FastAPIOffline(
+    app = FastAPI(
         title="mien",
         version=version("mien"),
         description=_INTRODUCTION,
+        docs_url=None,  # it would load from a CDN, and the service needs no network
         redoc_url=None,
-        swagger_ui_parameters={"validatorUrl": None},
         exception_handlers=EXCEPTION_HANDLERS,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -49,6 +47,7 @@ def create_app(service: Service) -> FastAPI:
     app.include_router(stream_routes(service, key))
     app.include_router(probe_routes(service))
     app.include_router(page_routes(service))
+    app.mount("/swagger", StaticFiles(packages=[("fastapi_offline", "static")]))
     app.mount("/static", StaticFiles(packages=[("mien_web", "static")]))
 
     busiest: Any = routes.routes[0]

@@ -1,4 +1,4 @@
-"""The web page, and the two routes with which it needs no decoder of the browser's."""
+"""The web page, the API's reference, and two routes with which the page needs no decoder of the browser's."""
 
 from base64 import b64encode
 from importlib import resources
@@ -26,12 +26,16 @@ _LOOPING_GIF = b"NETSCAPE2.0"
 
 def page_routes(service: Service) -> APIRouter:
     router, settings = APIRouter(include_in_schema=False), service.settings
-    html = resources.files("mien_web").joinpath("index.html").read_bytes()
+    html, reference = (resources.files("mien_web").joinpath(name).read_bytes() for name in ("index.html", "docs.html"))
     options: Any = Annotated[served(Options, service), Query()]
 
     @router.get("/")
     async def page() -> Response:
         return Response(html, headers={"Content-Security-Policy": _POLICY}, media_type="text/html")
+
+    @router.get("/docs")
+    async def docs() -> Response:
+        return Response(reference, media_type="text/html")
 
     @router.post("/v1/page/probe")
     async def probe(request: Request, size: int) -> dict[str, str | int]:

@@ -2,11 +2,12 @@
 
 import io
 from datetime import datetime
+from itertools import chain
 from typing import Annotated, Any, Literal, Self
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import AwareDatetime, BaseModel, Field, ValidationError, create_model, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, GetPydanticSchema, ValidationError, create_model, model_validator
 
 from mien.analyzer import Analyzer
 from mien.api.replies import Reply, problems
@@ -23,7 +24,7 @@ from mien.runtime.service import Service
 from mien.tracking.checkpoint import MOST_PEOPLE
 
 # Parsed, JSON takes many times its text, and most of all for each small value.
-_MOST_VALUES, _SECONDS_A_BYTE, _LONGEST_S = 1_000_000, 1e-7, 1e8
+_MOST_VALUES, _SECONDS_A_BYTE, _LONGEST_S = 600_000, 1e-7, 1e8
 _EXAMPLE = {
     "title": "Monday's meeting",
     "summary": {"duration_s": 60, "people": [{"track": 1, "present_s": 50, "first_seen_s": 10, "last_seen_s": 60}]},
@@ -43,7 +44,7 @@ _SCHEMA = {
 
 class _Given(BaseModel, extra="forbid", defer_build=True):
     summary: Summary
-    notes: list[Note] = []
+    notes: list[Annotated[Any, GetPydanticSchema(lambda _, schema_of: schema_of(Note))]] = []  # read as dictionaries
     title: str = Field("Meeting", max_length=1000)
     started: AwareDatetime | None = None
     problem: str | None = Field(None, max_length=1000)
@@ -51,14 +52,18 @@ class _Given(BaseModel, extra="forbid", defer_build=True):
     @model_validator(mode="after")
     def _in_bounds(self) -> Self:
         people = self.summary.people
-        if not 0 <= self.summary.duration_s <= _LONGEST_S or len(people) > MOST_PEOPLE:
-            raise ValueError("the meeting is too long, or has too many people")
+        times = [self.summary.duration_s, *(note["time"] for note in self.notes)]
+        for person in people:
+            times += person.present_s, person.talking_s or 0, person.first_seen_s, person.last_seen_s
+            times += chain(*person.turns or ())
+        if not all(0 <= time <= _LONGEST_S for time in times):
+            raise ValueError("a time is negative, or too late")
+        if len(people) > MOST_PEOPLE:
+            raise ValueError(f"it has over {MOST_PEOPLE} people")
         if len({person.track for person in people}) < len(people):
             raise ValueError("two people have one track")
         if any(len(turn) != 2 for person in people for turn in person.turns or ()):
             raise ValueError("a turn must be [start, end]")
-        if not all(0 <= time <= _LONGEST_S for person in people for time in (person.present_s, person.talking_s or 0)):
-            raise ValueError("a person's time is negative, or too long")
         if self.started and not 1970 <= self.started.year < datetime.max.year - 10:
             raise ValueError("`started` is no real date")
         return self
@@ -104,8 +109,7 @@ def _meeting_in(body: bytes) -> Meeting:
         fault = error.errors()[0]
         place, cause = ".".join(map(str, fault["loc"])) or "body", fault["msg"].removeprefix("Value error, ")
         raise MalformedRequest(f"`{place:.80}` is wrong: {cause}. Send a `summary` and its `notes`.") from None
-    parts: list[Any] = given.notes  # they are read as JSON shows them
-    return Meeting(given.title, summary, [Note(**note) for note in parts], given.started, given.problem)
+    return Meeting(given.title, summary, [Note(**note) for note in given.notes], given.started, given.problem)
 
 
 def _csv(meeting: Meeting, analyzer: Analyzer) -> str:

@@ -13,12 +13,13 @@ export function makeReport(meeting, server, stage) {
   const report = { files: {} };
   if (meeting.started) unsaved.add(report);
   const keep = (format, ending, blob) => (report.files[format] = { href: URL.createObjectURL(blob), download: `${stem}.${ending}` });
-  const write = (format) => server.patiently(() => server.client.report(meeting, { format }));
+  const write = (format, notes) => server.patiently(() => server.client.report({ ...meeting, notes }, { format }));
   keep("json", "summary.json", new Blob([JSON.stringify(meeting.summary, null, 2)], { type: "application/json" }));
-  Promise.all([write("html"), write("csv")])
-    .then(async ([html, csv]) => {
-      keep("html", "report.html", html);
+  write("csv", [])
+    .then(async (csv) => {
       keep("csv", "people.csv", csv);
+      const html = await write("html", meeting.notes);
+      keep("html", "report.html", html);
       report.html = await html.text();
     })
     .catch((error) => (report.failure = `${meeting.title}: The report could not be written. ${error.message}`))
@@ -48,6 +49,6 @@ frame.onload = () => {
     });
   }
 };
-$("downloads").onclick = ({ target }) => target.matches("a, button") && unsaved.delete(shown);
+$("downloads").addEventListener("click", ({ target }) => target.matches("a, button") && unsaved.delete(shown));
 addEventListener("beforeunload", (event) => unsaved.size && event.preventDefault());
 $("print").onclick = () => frame.contentWindow.print();
