@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 HOUR_S, FPS, SIDE = 3600, 10, 5
 
 
-def main(minutes: float = 5, save: Path | None = None) -> None:
+def main(minutes: float = 3, save: Path | None = None) -> None:
     threadpool_limits(1)
     names = [f"heads/{path.name}" for path in sorted(DATA.folder.glob("video/heads/*.mp4"))]
     clips = [[cover(rgb, 256, 144) for rgb in clip(name, 250)[::3]] for name in [*names, "webcam-turning.mp4"]]

@@ -3,7 +3,6 @@
 import base64
 import csv
 import io
-import json
 import re
 
 import cv2
@@ -34,7 +33,8 @@ def post(server, people, notes=(), duration_s=100, query="", **more):
 def bars(html, state):
     """For each person who has any, in thousandths of the meeting."""
     paths = re.findall(rf'<path class="{state}" d="(.*?)"', html)
-    return [[(int(at), int(at) + int(size)) for at, size in re.findall(r"M(\d+) 0h(\d+)", path)] for path in paths]
+    found = [re.findall(r"M(\d+) 0h(\d+)", path) for path in paths]
+    return [[(int(at) / 10, (int(at) + int(size)) / 10) for at, size in own] for own in found]
 
 
 def thumbnails(html):
@@ -87,7 +87,7 @@ def test_speakers_come_first_and_what_is_unknown_is_never_zero(server):
         "People 3 and 1 picture Spoke 2 of 2 measured Spoke most Person 4 75% .*"
         "Person 4 0:50.1:40 50 s in view Share of talking 75% 30 s Turns 2 Facing 50% Nods 0 Head shakes 2 .*"
         "Person 2 .* Person 1 .* Share of talking Not measured Turns Not measured .* Pictures .* Picture 5 .*"
-        "What could not be measured Talking: for Person 1",
+        "What could not be measured Talking , for Person 1",
         words(html),
     )
 
@@ -102,6 +102,12 @@ def test_merged_tracks_are_joined_and_a_start_that_came_twice_is_one(server):
     html = post(server, [person(1, nods=1)], notes).text
     assert (bars(html, "present"), bars(html, "nod")) == ([[(0, 200), (500, 1000)]], [[(600, 602)]])
     assert len(thumbnails(html)) == 1
+
+
+def test_many_short_turns_do_not_look_like_a_speech(server):
+    turns = [[6 * step, 6 * step + 1.5] for step in range(500)]
+    (drawn,) = bars(post(server, [person(1, 0, 3600, turns=turns)], duration_s=3600).text, "talking")
+    assert sum(end - start for start, end in drawn) / 1000 == pytest.approx(750 / 3600, rel=0.1)
 
 
 def test_a_live_meeting_has_the_times_of_its_day(server):
@@ -165,7 +171,7 @@ def test_a_bad_file_of_a_comparison_is_named(server):
     for data, status in (b"junk", 415), (encode(portrait())[:3000], 422), (encode(EMPTY), 422):
         reply = server.http.post("/v1/compare", files=[good, ("file", ("bad.jpg", data))])
         assert_problem(reply, status)
-        assert "second image ('bad.jpg')" in json.loads(reply.text)["detail"]
+        assert "second image ('bad.jpg')" in reply.json()["detail"]
 
 
 @pytest.mark.parametrize("side", [3, 8])

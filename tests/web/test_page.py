@@ -166,9 +166,14 @@ def test_totals_outlive_a_stop_a_hang_a_kill_and_another_key(page, analyzer):
         assert_status(page, "Locked")
         use_key(page, "new")
         assert_live(page)
-        (person,) = stop(page)["people"]
-        assert person["present_s"] >= before - 2  # the last checkpoint is up to 1.5 s old
-        assert person["first_seen_s"] == pytest.approx(0, abs=1)
+        eventually(lambda: seconds_present(page) > before)
+    assert_status(page, "Reconnecting")
+    press(page, "Stop")  # the totals are there at once, and the report when the server is
+    (person,) = json.loads(download(page, "JSON"))["people"]
+    assert person["present_s"] > before
+    assert person["first_seen_s"] == pytest.approx(0, abs=1)
+    with running_server("--workers", 1, port=port):
+        assert_status(page, "Finished")
         assert re.search(r"When they were there, in [3-9] stretches", words(download(page, "HTML")))
 
 

@@ -14,7 +14,7 @@ from films import film, packets
 from PIL import Image
 from pillow_heif import from_pillow
 from playwright.sync_api import expect
-from support import encode, eventually, mien, needs, placed, portrait, running_server, words
+from support import encode, eventually, free_port, mien, needs, placed, portrait, running_server, words
 
 pytestmark = needs("chromium")
 
@@ -136,3 +136,22 @@ def test_a_servers_limits_are_told_and_what_is_off_is_left_out(page, analyzer):
         drop(page, {"call.mp4": film(FRAMES[:5])})
         assert_status(page, "Finished")
         assert not re.search("(?i)male|aged|expression", words(download(page, "HTML")))
+
+
+def test_a_recording_stops_with_cancel_and_starts_again_after_a_crash(page, analyzer):
+    long, port = film(FRAMES[:1] * 20, "h264") * 60, free_port()
+    with running_server("--workers", 1, port=port) as server:
+        page.goto(server.url)
+        drop(page, {"endless.264": long * 10})
+        expect(page.locator("#found img")).to_have_count(1)
+        press(page, "Cancel")
+        assert_status(page, "Cancelled")
+        eventually(lambda: server.metric("mien_streams") == 0)
+        drop(page, {"long.264": long})
+        expect(page.locator("#found img")).to_have_count(1)
+        for process in server.process, *server.workers:
+            process.kill()
+    assert_status(page, "Reconnecting")
+    with running_server("--workers", 1, port=port):
+        assert_status(page, "Finished")
+    assert [person["present_s"] for person in json.loads(download(page, "JSON"))["people"]] == [119.9]

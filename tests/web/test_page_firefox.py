@@ -80,19 +80,20 @@ def test_a_camera_goes_on_behind_another_tab(tab):
     assert tab.text("#status") == "Live"
 
 
-def test_a_turned_camera_is_upright(tab, server):
-    tab.send("browsingContext.setBypassCSP", bypass=True, contexts=[tab.tab])  # the page itself plays no file
-    tab.goto(server.url)
+def test_the_frames_of_a_turned_camera_are_sent_upright(tab, server):
+    tab.goto(f"{server.url}/docs")  # the page's own policy lets no file be played
     script = """async text => {
-        const video = Object.assign(document.createElement("video"), { loop: true, muted: true });
-        const source = new Blob([Uint8Array.from(atob(text), (letter) => letter.charCodeAt())]);
-        video.src = URL.createObjectURL(source);
-        await video.play();
-        navigator.mediaDevices.getUserMedia = async () => video.captureStream();
+        const [{ Client }, { feed }] = await Promise.all([import("/static/mien.js"), import("/static/feed.js")]);
+        const src = `data:video/mp4;base64,${text}`, stream = new Client().stream(), done = new AbortController();
+        const video = Object.assign(document.createElement("video"), { src, loop: true });
+        await document.body.appendChild(video).play();
+        feed(video, stream, done.signal);
+        const { detail } = await new Promise((resolve) => stream.addEventListener("result", resolve));
+        return done.abort(), stream.close(), detail;
     }"""
-    tab.evaluate(script, base64.b64encode(TURNED).decode())
-    tab.click("#camera")
-    tab.wait_for("#cards", "frontal")
+    result = tab.evaluate(script, base64.b64encode(TURNED).decode())
+    assert result["image"] == {"width": 640, "height": 480}
+    assert abs(result["faces"][0]["pose"]["roll"]) < 15
 
 
 def test_a_turned_recording_behind_another_tab_has_the_servers_totals(tab, server, downloads):

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 import orjson
 from fastapi import APIRouter, Query, Request, Response
-from pydantic import AwareDatetime, BaseModel, Field, GetPydanticSchema, ValidationError, create_model, model_validator
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError, create_model, field_validator, model_validator
 
 from mien.analyzer import Analyzer
 from mien.api.replies import Reply, problems
@@ -44,15 +44,20 @@ _SCHEMA = {
 
 class _Given(BaseModel, extra="forbid", defer_build=True):
     summary: Summary
-    notes: list[Annotated[Any, GetPydanticSchema(lambda _, schema_of: schema_of(Note))]] = []  # read as dictionaries
+    notes: list[Note] = []
     title: str = Field("Meeting", max_length=1000)
     started: AwareDatetime | None = None
     problem: str | None = Field(None, max_length=1000)
 
+    @field_validator("notes")
+    @classmethod
+    def _as_notes(cls, read: list[Any]) -> list[Note]:
+        return [Note(**parts) for parts in read]  # a `part` is read as JSON shows it
+
     @model_validator(mode="after")
     def _in_bounds(self) -> Self:
         people = self.summary.people
-        times = [self.summary.duration_s, *(note["time"] for note in self.notes)]
+        times = [self.summary.duration_s, *(note.time for note in self.notes)]
         for person in people:
             times += person.present_s, person.talking_s or 0, person.first_seen_s, person.last_seen_s
             times += chain(*person.turns or ())
@@ -109,7 +114,7 @@ def _meeting_in(body: bytes) -> Meeting:
         fault = error.errors()[0]
         place, cause = ".".join(map(str, fault["loc"])) or "body", fault["msg"].removeprefix("Value error, ")
         raise MalformedRequest(f"`{place:.80}` is wrong: {cause}. Send a `summary` and its `notes`.") from None
-    return Meeting(given.title, summary, [Note(**note) for note in given.notes], given.started, given.problem)
+    return Meeting(given.title, summary, given.notes, given.started, given.problem)
 
 
 def _csv(meeting: Meeting, analyzer: Analyzer) -> str:

@@ -60,11 +60,11 @@ class Meeting:
         return f"{minutes // 60}:{minutes % 60:02}:{seconds:02}" if minutes >= 60 else f"{minutes}:{seconds:02}"
 
 
-def joined(spans: Iterable[Span], gap: float = 0) -> list[Span]:
-    """Those that are in order and no further apart than `gap` become one."""
+def joined(spans: Iterable[Span]) -> list[Span]:
+    """Those that touch become one. They must be in order."""
     whole: list[Span] = []
     for start, end in spans:
-        if whole and start - whole[-1][1] <= gap:
+        if whole and start <= whole[-1][1]:
             whole[-1] = whole[-1][0], max(end, whole[-1][1])
         else:
             whole.append((start, end))

@@ -16,7 +16,7 @@ from mien.results import Note
 _EVENTS = "enter", "leave", "merge", "nod", "shake"
 # A shorter glance, away or at the camera, is too fine for a timeline.
 _GLANCE_S = 0.5
-_THUMBNAIL_SIDE, _MARGIN, _QUALITY = 128, 1.5, 80
+_THUMBNAIL_SIDE, _MARGIN, _QUALITY = 128, 1.3, 80
 # A thumbnail is replaced only by a clearly better one, so that a person has a handful in all.
 _RETAKE_S, _BETTER = 1.0, 1.15
 

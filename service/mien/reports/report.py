@@ -6,8 +6,9 @@ from jinja2 import Environment, PackageLoader, Template
 
 from mien.reports.meeting import Meeting, Span, joined
 
-# A timeline is so many units wide. What is finer cannot be seen, which bounds the file's size.
-_WIDTH = 1000
+# A timeline is so many units wide. A shorter bar could not be seen, and fewer bars bound the file's size.
+# Talking is drawn finer, or many short turns would look like one long speech.
+_WIDTH, _SHORTEST, _SHORTEST_TURN = 10_000, 20, 4
 
 
 def write_report(meeting: Meeting) -> str:
@@ -16,10 +17,13 @@ def write_report(meeting: Meeting) -> str:
     people.sort(key=lambda row: (-row.person.get("talking_s", -1), -row.person["present_s"]))
     scale = _WIDTH / max(meeting.duration_s, 1e-3)
 
-    def bars(spans: list[Span]) -> str:
+    def bars(spans: list[Span], state: str) -> str:
         """An SVG path."""
-        units = joined(((scale * start, scale * end) for start, end in spans), gap=1)
-        return "".join(f"M{min(start, _WIDTH - 2):.0f} 0h{max(end - start, 2):.0f}" for start, end in units)
+        least = _SHORTEST_TURN if state == "talking" else _SHORTEST
+        units = joined(
+            (min(scale * start, _WIDTH - least), max(scale * end, scale * start + least)) for start, end in spans
+        )
+        return "".join(f"M{start:.0f} 0h{end - start:.0f}" for start, end in units)
 
     return _template().render(
         meeting=meeting,

@@ -32,12 +32,15 @@ function fromTrack(media) {
 
 /** For browsers that cannot read a track. A hidden tab shows no frames, so there the worker's ticks set the pace. */
 function asShown(video, encoder) {
+  const canvas = new OffscreenCanvas(1, 1);
   let wake, request;
   encoder.addEventListener("message", ({ data }) => data.tick && document.hidden && video.videoWidth && wake?.());
   return async () => {
     await new Promise((resolve) => (request = video.requestVideoFrameCallback((wake = resolve))));
     video.cancelVideoFrameCallback(request);
-    // Unlike a VideoFrame, a bitmap is upright in every browser.
-    return video.videoWidth && createImageBitmap(video);
+    if (!video.videoWidth) return;
+    // Firefox turns a phone's frames upright when they are drawn, but not in a VideoFrame or a bitmap of them.
+    Object.assign(canvas, { width: video.videoWidth, height: video.videoHeight }).getContext("2d").drawImage(video, 0, 0);
+    return canvas.transferToImageBitmap();
   };
 }

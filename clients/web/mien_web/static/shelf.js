@@ -27,7 +27,11 @@ export class Shelf {
     mark("waiting");
     this.#list.hidden = this.length < 2;
     return {
-      begin: () => (mark("running"), select()),
+      begin() {
+        mark("running");
+        select();
+        button.scrollIntoView({ block: "nearest", container: "nearest" });
+      },
       finish(show, state = "done") {
         mark(state);
         button.onclick = () => (status.clearWarnings(), select(), show());
