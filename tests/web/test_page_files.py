@@ -70,6 +70,8 @@ def test_each_of_several_files_gets_its_result_or_its_cause(page, server):
     for name, text in ("bare.264", "Person 1"), ("half.mp4", "may not be whole. The video is cut short"):
         press(page, name)
         expect(page.frame_locator("#report-frame").locator("body")).to_contain_text(text)
+    drop(page.frames[1], {"onto the report.jpg": PHOTO})
+    assert_status(page, "Picture")
 
 
 def test_a_slow_upload_shows_its_progress_and_can_be_cancelled(page, server):

@@ -93,7 +93,7 @@ async def _failed(request: Request, error: Exception) -> Response:
     return problem_reply(MienError("The server failed on this request. Its log has the cause."))
 
 
-EXCEPTION_HANDLERS = {
+EXCEPTION_HANDLERS: dict[int | type[Exception], Any] = {
     MienError: refused,
     RequestValidationError: _bad_option,
     HTTPException: _no_such_route,

@@ -6,7 +6,7 @@ import { next, SILENT } from "./server.js";
 import { status } from "./status.js";
 
 const REFRESH_MS = 200, SUMMARY_MS = 500, RATE_WINDOW_MS = 2000, SILENCE_S = 2, LAST_SUMMARY_MS = 3000;
-const RESTARTED = "The server came back with another model, which could not go on with these people.";
+const RESTARTED = "The server came back, but could not go on with these people, as when its model has changed.";
 
 /** Goes on until `signal` aborts. Resolves to a function that shows the report. */
 export async function watch(title, media, mirrored, server, stage, signal) {
@@ -40,7 +40,7 @@ export async function watch(title, media, mirrored, server, stage, signal) {
   });
   on("open", ({ resumed }) => {
     unanswered = 0;
-    if (resumed || !meeting.summary) return;
+    if (resumed || !meeting.started) return;
     meeting.problem = RESTARTED;
     ended.abort();
   });

@@ -42,8 +42,9 @@ function show(report) {
 frame.onload = () => {
   const { body } = frame.contentDocument;
   new ResizeObserver(() => (frame.style.height = `${body.offsetHeight + 1}px`)).observe(body);
+  // A file that is dropped on the report is meant for the page.
   for (const type of ["dragover", "drop"]) {
-    frame.contentDocument.addEventListener(type, (event) => {
+    frame.contentWindow.addEventListener(type, (event) => {
       event.preventDefault();
       dispatchEvent(Object.assign(new Event(type), { dataTransfer: event.dataTransfer }));
     });
