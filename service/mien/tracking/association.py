@@ -41,7 +41,7 @@ def claim(track: Track, likeness: float, affine: Array, recent: bool, continuity
 
 
 def continuity(cosine: float, before: float) -> float:
-    """From 0 to 1, by how alike a face is to the one in its place in the last frame, and how alike that was `before`."""
+    """From 0 to 1, by the cosine between a face and the one in its place in the last frame, and the one `before`."""
     least, slope = (_CONTINUOUS_IF_CALM, 0.1) if before > _CALM else (_CONTINUOUS, 0.2)
     return min(max(1 + (cosine - least) / slope, 0), 1) ** 2
 
