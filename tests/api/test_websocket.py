@@ -70,7 +70,9 @@ def test_reset_forgets_everybody(server):
         assert [event["type"] for event in ask(socket, FRAME)["events"]] == ["enter"]
 
 
-@pytest.mark.parametrize(("query", "hint"), [("mode=some", "every"), ("fps=0", "0.01"), ("self=1", "max_faces")])
+@pytest.mark.parametrize(
+    ("query", "hint"), [("mode=some", "every"), ("fps=0", "0.01"), ("self=1", "max_faces"), ("input=mpeg", "h264")]
+)
 def test_a_bad_option_is_explained_before_the_close(server, query, hint):
     with server.stream(query) as socket:
         assert hint in reply(socket)["detail"]

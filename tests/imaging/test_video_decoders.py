@@ -131,8 +131,6 @@ def test_raw_frames_need_their_true_size():
     assert len(decoder.decode(bytes(12))) == 1
     with pytest.raises(MienError, match="width"):
         open_decoder("i420")
-    with pytest.raises(MienError, match="h264"):
-        open_decoder("mpeg")
 
 
 @pytest.mark.parametrize("length", [7, 1000, 10**6])
