@@ -51,6 +51,7 @@ def film(
             height, width = pictures[0].shape[:2]
             matrix, aspect = kept.pop("matrix", None), kept.pop("aspect", None)
             video = output.add_stream(codec, fps, width=width, height=height, time_base=tick, **kept)
+            video.thread_count = 1  # libvpx's threads spin, and stall for minutes beside other tests
             video.set_display_matrix(matrix)
             if aspect:
                 video.codec_context.sample_aspect_ratio = aspect
