@@ -21,7 +21,7 @@ from mien.pipeline.finder import load
 from mien.pipeline.measures import Analysis
 from mien.pipeline.options import Attribute, Detector, Optimizer, Options, StreamOptions, View
 from mien.pipeline.outputs import OUTPUTS, Face, Result, measure
-from mien.reports.overlay import draw_faces
+from mien.reports.overlay import draw_faces, mark_cut_off
 from mien.results import Comparison, Size
 from mien.stream import Stream
 from mien.validation import COMMA_SEPARATED, checked
@@ -79,8 +79,15 @@ class Analyzer:
         """The image as an RGB uint8 array, with its faces drawn as `repaint` draws them."""
         view, chosen = checked(View, view or "overlay", "view"), self.options(Options, options)
         needed = self.model.fields(chosen) if view == "overlay" else {"coefficients"}
-        faces = self.run(image, chosen.model_copy(update={"fields": frozenset({*needed, "landmarks"})})).faces
-        return self.repaint(load_rgb(image), faces, view)
+        result = self.run(image, chosen.model_copy(update={"fields": frozenset({*needed, "landmarks"})}))
+        return self.draw(load_rgb(image), result, view)
+
+    def draw(self, rgb: Array, result: Result, view: str) -> Array:
+        """As `repaint`, but an overlay says if the result was cut off."""
+        canvas = self.repaint(rgb, result.faces, view)
+        if result.truncated and view == "overlay":
+            mark_cut_off(canvas, len(result.faces))
+        return canvas
 
     def repaint(self, rgb: Array, faces: list[Face], view: str = "avatar") -> Array:
         """A copy of an RGB picture or frame, with the faces of its result drawn.

@@ -187,3 +187,10 @@ def test_the_overlays_labels_never_touch(analyzer, monkeypatch, side):
     monkeypatch.setattr(cv2, "rectangle", count)
     draw_faces(crowd, faces)
     assert (len(faces), covered.max()) == (side**2, 1)
+
+
+def test_an_overlay_says_when_it_was_cut_off(analyzer):
+    pair = placed(portrait(), -140, 80, scale=0.6, onto=placed(portrait(), 140, 80, scale=0.6))
+    whole, cut = (analyzer.render(pair, max_faces=most)[:14] for most in (2, 1))
+    assert (whole == pair[:14]).all()
+    assert cut.max() > 200

@@ -43,6 +43,12 @@ def draw_faces(rgb: Array, faces: list[Face], triangles: Array | None = None, ib
     return canvas
 
 
+def mark_cut_off(canvas: Array, count: int) -> None:
+    line, scale = f"Only the {count} largest faces: raise max_faces", max(canvas.shape[1] / 1600, 0.36)
+    place = 0, 0, canvas.shape[1], round(_LINE_HEIGHT * scale)
+    _write(canvas, _Caption([line], place, scale, (255, 255, 255)), [line], place)
+
+
 def _draw_shape(
     canvas: Array, shape: Array, triangles: Array | None, ibug: bool, colour: _Colour, thickness: int
 ) -> None:
@@ -101,8 +107,9 @@ def _inside(pixels: Array, rectangle: _Rectangle) -> Array:
 
 
 def _write(canvas: Array, caption: _Caption, lines: list[str], place: _Rectangle) -> None:
-    x, y, _, height = place
-    cv2.rectangle(canvas, place, (24, 24, 24), cv2.FILLED)
+    (x, y, _, height), scale = place, caption.scale
+    step = height // len(lines)
     for row, line in enumerate(lines):
-        baseline = y + round((row + 0.75) * height / len(lines))
-        cv2.putText(canvas, line, (x + 2, baseline), _FONT, caption.scale, caption.colour, 1, cv2.LINE_AA)
+        top, ((width, _), _) = y + row * step, cv2.getTextSize(line, _FONT, scale, 1)
+        cv2.rectangle(canvas, (x, top, width + 5, step), (24, 24, 24), cv2.FILLED)
+        cv2.putText(canvas, line, (x + 2, top + round(0.75 * step)), _FONT, scale, caption.colour, 1, cv2.LINE_AA)

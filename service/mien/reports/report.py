@@ -5,6 +5,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, Template
 
 from mien.reports.meeting import Meeting, Span, joined
+from mien.tracking.tally import MOST_TURNS
 
 # A timeline is so many units wide. A shorter bar could not be seen, and fewer bars bound the file's size.
 # Talking is drawn finer, or many short turns would look like one long speech.
@@ -32,6 +33,7 @@ def write_report(meeting: Meeting) -> str:
         truncated=any(note.type == "truncated" for note in meeting.notes),
         ticks=[(f"{100 * scale * time / _WIDTH:.1f}%", meeting.clock(time)) for time in meeting.ticks()],
         bars=bars,
+        most_turns=MOST_TURNS,
         width=_WIDTH,
     )
 

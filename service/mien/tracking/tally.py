@@ -12,7 +12,7 @@ from mien.tracking.voice import Soundtrack
 # A face that has not changed for this long is a picture, or a frozen video.
 _STILL_S = 7.0
 # A shorter pause does not end a turn. Past the limit, the turns with the shortest pause between them become one.
-_PAUSE_S, _MOST_TURNS = 0.5, 500
+_PAUSE_S, MOST_TURNS = 0.5, 500
 
 Amount = Annotated[float, Field(ge=0, le=1e12, allow_inf_nan=False)]
 Turn = Annotated[list[Amount], Field(min_length=2, max_length=2)]
@@ -24,7 +24,7 @@ Measure = Attention | Gesture | Literal["talking", "expression"]
 @dataclass
 class Speech:
     seconds: Amount = 0.0
-    turns: Annotated[list[Turn], Field(max_length=_MOST_TURNS)] = field(default_factory=list)
+    turns: Annotated[list[Turn], Field(max_length=MOST_TURNS)] = field(default_factory=list)
 
     def add(self, start: float, end: float) -> None:
         self.seconds += end - start
@@ -42,8 +42,8 @@ class Speech:
             turns[-1][1] = max(turns[-1][1], end)
             return
         turns.append([start, end])
-        if len(turns) > _MOST_TURNS:
-            index = min(range(_MOST_TURNS), key=lambda index: turns[index + 1][0] - turns[index][1])
+        if len(turns) > MOST_TURNS:
+            index = min(range(MOST_TURNS), key=lambda index: turns[index + 1][0] - turns[index][1])
             turns[index][1] = turns.pop(index + 1)[1]
 
 

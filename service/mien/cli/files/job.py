@@ -33,7 +33,7 @@ class Job:
         patience: float,
     ) -> None:
         self._frames, self._patience = frames, patience
-        self._paint = partial(analyzer.repaint, view=view)
+        self._paint = partial(analyzer.draw, view=view)
         self._analyzer, self._options, self._table, self._folder = analyzer, options, table, folder
         # A bar would be torn up by results that go to the same terminal.
         hidden = not sys.stderr.isatty() or sys.stdout.isatty()
@@ -64,7 +64,7 @@ class Job:
         result = self._analyzer.run(encoded, self._options)
         self._table.write(name, result.to_dict())
         if self._folder:
-            save_annotated(self._folder, name, self._paint(load_rgb(encoded), result.faces))
+            save_annotated(self._folder, name, self._paint(load_rgb(encoded), result))
 
     def _video(self, video: Playable, name: str) -> None:
         stream = self._analyzer.stream(**dict(self._options) | {"fps": video.fps, "notes": bool(self._folder)})
@@ -85,5 +85,5 @@ class Job:
                 if self._frames:
                     self._table.write(name, result.to_dict())
                 if recording:
-                    recording.add(result.time, self._paint(item.rgb, result.faces), notes)
+                    recording.add(result.time, self._paint(item.rgb, result), notes)
                 self._progress.update(task, completed=round(item.time * video.fps) + 1)
