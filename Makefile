@@ -14,7 +14,7 @@ run: .venv/.run
 # The kernels are compiled first, or both test processes would write the same cache at once.
 test: .venv/.dev
 	$(BIN)/python -m mien.runtime.precompile
-	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-cuda: .venv/.dev
 	$(BIN)/pytest tests/cuda tests/api/test_device.py

@@ -1,7 +1,9 @@
 """Videos for the tests, encoded as they are needed."""
 
 import io
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
+from functools import wraps
 
 import av
 import cv2
@@ -30,6 +32,18 @@ def difference(first, second):
     return np.abs(first.astype(int) - second).mean()
 
 
+def _on_its_own_thread(encode):
+    """Run as root, SVT-AV1 gives the thread that calls it real-time priority, and its children would starve others."""
+
+    @wraps(encode)
+    def run(*arguments, **options):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(encode, *arguments, **options).result()
+
+    return run
+
+
+@_on_its_own_thread
 def film(
     pictures,
     format="mp4",
@@ -51,7 +65,6 @@ def film(
             height, width = pictures[0].shape[:2]
             matrix, aspect = kept.pop("matrix", None), kept.pop("aspect", None)
             video = output.add_stream(codec, fps, width=width, height=height, time_base=tick, **kept)
-            video.thread_count = 1  # libvpx's threads spin, and stall for minutes beside other tests
             video.set_display_matrix(matrix)
             if aspect:
                 video.codec_context.sample_aspect_ratio = aspect
@@ -74,6 +87,7 @@ def _tone(output, codec, seconds):
     return stream.encode(frame) + stream.encode(None)
 
 
+@_on_its_own_thread
 def packets(pictures, input, key_every=10, **options):
     """One encoded frame each, as a call's sender makes them."""
     name, usual = ENCODERS[input]
