@@ -148,7 +148,8 @@ def running_server(*flags, port=None, program=MIEN, until="/readyz", **variables
         finally:
             process.terminate()
         process.wait()
-        assert program is not MIEN or "Traceback" not in Path(log.name).read_text()
+        said = Path(log.name).read_text()
+        assert program is not MIEN or "Traceback" not in said, said[-4000:]
 
 
 def with_crashing_decoders(folder):

@@ -1,5 +1,7 @@
 """JSON and PNG replies, and problem documents for everything that goes wrong."""
 
+from asyncio import CancelledError
+from contextlib import suppress
 from typing import Any
 
 import cv2
@@ -43,7 +45,8 @@ class Reply(Response):
             hold(len(self.body))
             await send({"type": "http.response.start", "status": self.status_code, "headers": self.raw_headers})
             await send({"type": "http.response.body", "body": self.body, "more_body": True})
-            await send({"type": "http.response.body"})  # waits for the first part to leave
+            with suppress(CancelledError):  # a server that stops gives up on a caller who does not read
+                await send({"type": "http.response.body"})  # waits for the first part to leave
 
 
 def json_reply(text: bytes) -> Response:
