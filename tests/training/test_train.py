@@ -148,7 +148,7 @@ def test_the_networks_train_and_the_seed_decides_the_result(face, bundle, tmp_pa
         return (bundle / "detector.onnx").read_bytes(), (bundle / "predictor.npz").read_bytes()
 
     before = {path: path.read_bytes() for path in bundle.glob("*.onnx")}
-    train("start,descriptor", 1)
+    train("start,descriptor,embedding", 1)
     # Last, since the start network learns from a working detector's false alarms.
     for first, again, other in zip(*(train("detector,predictor", seed) for seed in (1, 1, 2)), strict=True):
         assert first == again != other

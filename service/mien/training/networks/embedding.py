@@ -52,7 +52,8 @@ def load_people(data: Data, model: Model) -> People:
 def train_embedding_network(people: People, descriptor: bytes, runner: Runner) -> Parts:
     schedule, network = begin(runner, "embedding", SETTINGS), encoder()
     groups = [(np.flatnonzero((people.sets == name) & (people.counts > 1)), n) for name, n in SETTINGS.batch.items()]
-    draw = Sampler([*groups, (np.flatnonzero(people.counts == 1), SETTINGS.lone_faces)])
+    groups.append((np.flatnonzero(people.counts == 1), SETTINGS.lone_faces))
+    draw = Sampler([(members, n) for members, n in groups if len(members)])
     counts, firsts = on_device(people.counts), on_device(people.counts.cumsum() - people.counts)
     examples = people.crops(torch.randint(len(people.affines), (512,), device=counts.device))
     load_quantised(network, descriptor, examples)
