@@ -96,7 +96,7 @@ class HttpProtocol(HttpToolsProtocol):
             super().on_message_complete()
 
     def _shed(self) -> bool:
-        """Refuse a request before it costs a task. `benchmarks/overload.py` keeps a third as much without this."""
+        """Refuse a request before it costs a task, so that a flood leaves time for work (`benchmarks/overload.py`)."""
         requests, metrics = self._service.requests, self._service.metrics
         if self.parser.get_method() != b"POST" or not requests.shedding or self.flow.write_paused:
             return False
