@@ -13,7 +13,7 @@ MOST_VIEWS = 8
 # What a difference in colours takes from the likeness of two faces, and what one in their turn gives back.
 _COLOUR_WEIGHT, _TURN_WEIGHT, _WIDEST_TURN = 0.135, 0.3 / 40, 40
 # Between two frontal views, the fit's own embedding tells lookalikes apart, as far as it is from this cosine.
-_FRONTAL_YAW, _APPEARANCE_WEIGHT, _APPEARANCE_EVEN = 18, 1.0, 0.52
+_FRONTAL_YAW, _APPEARANCE_WEIGHT, _APPEARANCE_EVEN = 18, 1.0, 0.58
 # A turned face is less like anybody, so it counts if it is far more like one person than like any of several others.
 _SEVERAL, _LEAD, _MOST_FOR_LEAD = 4, 0.2, 0.08
 # Colours are compared only for so many of the likeliest views.
@@ -42,7 +42,7 @@ def likeness(face: Views, known: Views) -> tuple[Array, Array]:
     scores = scores[rows] - _COLOUR_WEIGHT * np.log1p(np.sort(apart)[:, :-1].mean(1))
     if face.appearances.size and face.turns[0] < _FRONTAL_YAW:
         support = known.appearances[rows] @ face.appearances[0] - _APPEARANCE_EVEN
-        scores += _APPEARANCE_WEIGHT * support.clip(-0.1) * (known.turns[rows] < _FRONTAL_YAW)
+        scores += _APPEARANCE_WEIGHT * support.clip(-0.15) * (known.turns[rows] < _FRONTAL_YAW)
     order = scores.argsort()
     return rows[order], scores[order]
 
