@@ -34,6 +34,7 @@ _CREDITS = {
     "pointing04": ("Pointing'04 (Gourier, Hall and Crowley)", "Any purpose, with citation"),
     "london": ("Face Research Lab London Set (DeBruine and Jones)", "CC BY 4.0"),
     "orl": ("AT&T Laboratories Cambridge", "Use with credit"),
+    "fgnet": ("FG-NET Aging Database (Lanitis et al.)", "Research only"),
     "lfw": ("Labeled Faces in the Wild (Huang et al.)", "Research only"),
     "cfp": ("Celebrities in Frontal-Profile (Sengupta et al.)", "Research only"),
     "heads3d": ("ICT-FaceKit (USC Institute for Creative Technologies)", "MIT"),

@@ -123,7 +123,10 @@ SEARCH = SimpleNamespace(
 EMBEDDING = SimpleNamespace(components=500, length=96, real_share=0.55, shrinkage=0.05)
 # The promise is 1% of strangers. The rest is room for galleries whose people are more alike than in these sets.
 IDENTITY = SimpleNamespace(
-    sets=["300w", "fairface", "lfw", "london", "orl"], strangers_percent=0.4, most_faces=400, least_pairs=10_000
+    sets=["300w", "fairface", "fgnet", "lfw", "london", "orl"],
+    strangers_percent=0.75,
+    most_faces=400,
+    least_pairs=10_000,
 )
 # The first stages see most windows, and a Gabor feature costs as much as dozens of Haar features, so they have none.
 CASCADE = SimpleNamespace(
