@@ -14,7 +14,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive
 
 from mien.errors import Busy, MalformedRequest, NotReady, TooLarge, TooSlow
-from mien.runtime.admission import Hold
+from mien.runtime.admission import Admission, Hold
 from mien.runtime.service import Service
 
 _MEGABYTE = 1_000_000
@@ -23,11 +23,8 @@ _MEGABYTE = 1_000_000
 @asynccontextmanager
 async def admitted(request: Request, service: Service) -> AsyncIterator[bytes]:
     """The body. The request keeps its slot and its share of the memory until the block ends."""
-    service.check_warm()
     limit = service.settings.max_bytes
-    _check_size(int(request.headers.get("content-length", 0)), limit)
-    if service.requests.shedding:
-        raise Busy(service.requests.refusal)
+    _refuse_unread(request, service, service.requests, limit)
     with service.memory.share() as hold:
         body = b"".join([chunk async for chunk in _chunks(request, service, hold, limit, patient_for=limit)])
         with service.requests.slot(), while_connected(request.receive):
@@ -37,11 +34,8 @@ async def admitted(request: Request, service: Service) -> AsyncIterator[bytes]:
 @asynccontextmanager
 async def spooled(request: Request, service: Service) -> AsyncIterator[BinaryIO]:
     """The body, or its part `file`. Past a megabyte it is on disk, in a file that has no name."""
-    service.check_warm()
     limit = service.settings.max_video_bytes
-    _check_size(int(request.headers.get("content-length", 0)), limit)
-    if service.streams.shedding:
-        raise Busy(service.streams.refusal)
+    _refuse_unread(request, service, service.streams, limit)
     with service.disk.share() as hold:
         try:
             async with aclosing(_chunks(request, service, hold, limit, patient_for=_MEGABYTE)) as chunks:
@@ -52,6 +46,13 @@ async def spooled(request: Request, service: Service) -> AsyncIterator[BinaryIO]
         with upload.file as file:
             file.seek(0)
             yield file
+
+
+def _refuse_unread(request: Request, service: Service, admission: Admission, limit: int) -> None:
+    service.check_warm()
+    _check_size(int(request.headers.get("content-length", 0)), limit)
+    if admission.shedding:
+        raise Busy(admission.refusal)
 
 
 async def _raw_file(chunks: AsyncIterator[bytes]) -> UploadFile:

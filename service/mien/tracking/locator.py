@@ -17,7 +17,7 @@ from mien.tracking.track import Track
 # see, or a track would stick to whatever background is a little like a face.
 _DOUBTFUL_LOGIT, _PLAIN_LOGIT, _LATELY_S = -1.0, 2.0, 1.1
 # Trying a place again and again gives the background many chances. The sweep finds the less sure.
-RETURN_LOGIT = 6.0
+_RETURN_LOGIT = 6.0
 _LEAST_SIDE, _REUSE_S = 10, 0.5
 # The sweep, too, looks at the same background again and again, so a newcomer must be surer than a face in a still.
 _SWEEP_LOGIT, _NEWCOMER_MARGIN = -0.4, 2.5
@@ -82,7 +82,7 @@ class Locator:
             (cos, _, x), (sin, _, y) = starts.affines[row].tolist()
             visible = 0 <= x < picture.width and 0 <= y < picture.height and cos**2 + sin**2 > _LEAST_SIDE**2
             in_view_logit = _DOUBTFUL_LOGIT if now - track.detected_at < _LATELY_S else _PLAIN_LOGIT
-            found = visible and logit > (in_view_logit if track.in_view else RETURN_LOGIT)
+            found = visible and logit > (in_view_logit if track.in_view else _RETURN_LOGIT)
             until = now + _REUSE_S * (logit > _PLAIN_LOGIT)
             track.template = Template.of(picture, starts[row : row + 1], until) if found else None
 
