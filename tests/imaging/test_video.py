@@ -40,7 +40,7 @@ def remuxed(data, path, **muxer):
 
 
 def assert_shows(frame, rgb):
-    assert difference(frame.rgb, rgb) < 6
+    assert difference(frame.rgb, rgb) < 5
     assert np.corrcoef(frame.grey.ravel(), cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).ravel())[0, 1] > 0.99
 
 
