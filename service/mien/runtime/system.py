@@ -13,7 +13,7 @@ _QUOTA_FILES = ("cpu.max",), ("cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us")  
 _OPEN_FILES = 8192  # above what the lobby and the limits let in
 
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
 _LARGE_BLOCK = 4 << 20  # more than a 1080p frame in grey, so that video never pays for fresh pages
 
 
@@ -36,6 +36,7 @@ def allow_more_files() -> None:
 def return_freed_memory() -> None:
     """The gaps between small blocks now, and from now on large blocks at once. glibc would keep both for ever."""
     if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)  # or each thread that ever ran would leave a heap of its own
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, _LARGE_BLOCK)
         _GLIBC.mallopt(_M_TRIM_THRESHOLD, 2 * _LARGE_BLOCK)
         _GLIBC.malloc_trim(0)
