@@ -9,7 +9,7 @@ from time import perf_counter
 import numpy as np
 import typer
 import uvloop
-from footage import gallery, stills
+from footage import cover, gallery, stills
 from loopback import Caller, Server, http_request, jpeg, serving, throughput
 
 MOST_CONNECTIONS = 500
@@ -56,8 +56,26 @@ async def row(server: Server, title: str, image: bytes, seconds: float, times: f
     print(f"| {title} | {peak:.0f} | {offered:.1f}× | {sorted(statuses)} | {kept:.0%} | {probes} |")
 
 
+async def behind_long_jobs(server: Server, small: bytes, large: bytes) -> None:
+    """How long small requests take while every worker has a job of many seconds."""
+    times, request = [], http_request("/v1/analyze?min_face=8&max_faces=4096", large)
+    with closing(Caller(server)) as first, closing(Caller(server)) as second, closing(Caller(server)) as third:
+        long_jobs, began = asyncio.gather(first.status(request), second.status(request)), perf_counter()
+        while not long_jobs.done():
+            await asyncio.sleep(0.05)
+            sent = perf_counter()
+            assert await third.status(http_request("/v1/analyze", small)) == 200
+            times.append(1000 * (perf_counter() - sent))
+        assert await long_jobs == [200, 200]
+    seconds = perf_counter() - began
+    print(f"Behind two jobs of {seconds:.1f} s, the slowest of {len(times)} small ones: {max(times):.0f} ms.\n")
+
+
 def main(seconds: float = 20, times: float = 10) -> None:
     pictures = {"640×480": jpeg(stills(1)[0]), "720p, 25 faces": jpeg(gallery(5, 2)[0])}
+    with serving() as server:
+        crowd = np.tile(cover(stills(1)[0], 40, 40), (75, 100, 1))
+        uvloop.run(behind_long_jobs(server, pictures["640×480"], jpeg(crowd)))
     print("| JPEG | Peak, a second | Load | Statuses | Throughput kept | `/healthz` ms: 99%, slowest |")
     print("| --- " * 6 + "|")
     first, second, *_ = sorted(os.sched_getaffinity(0))

@@ -2,12 +2,17 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import islice
+from time import process_time
 
 import calls
 import cv2
 import numpy as np
+import psutil
 import typer
+from footage import DATA
 from mien import Analyzer
+from mien.imaging.decode import load_rgb
 
 CALLS = {
     "16 people in speaker view": (calls.speaker_view, 5),
@@ -37,6 +42,22 @@ def judge(analyzer: Analyzer, frames: Iterable[calls.Frame]) -> Counter[str]:
     return Counter(people=len(tracks), merged=merged, split=sum(n > 1 for n in tracks.values()), due=due, found=found)
 
 
+def crowd(analyzer: Analyzer) -> None:
+    """A stream that shows a thousand people of `lfw`, for half a second each."""
+    people = {sample.person: sample for sample in DATA.load("train", "lfw")}
+    stream, process = analyzer.stream(calls.FPS), psutil.Process()
+    print("\n| People so far | Tracks | CPU ms a frame | Process, MB |\n" + "| --- " * 4 + "|")
+    spent = []
+    for count, sample in enumerate(islice(people.values(), 1000), 1):
+        for rgb, _ in calls.alone(count, [load_rgb(sample.encoded)], 0.5, 0.6):
+            began = process_time()
+            stream.push(rgb)
+            spent.append(process_time() - began)
+        if count in (100, 500, 1000):
+            tracks, megabytes = len(stream.summary().people), process.memory_info().rss / 1e6
+            print(f"| {count} | {tracks} | {1000 * np.mean(spent[-250:]):.2f} | {megabytes:.0f} |")
+
+
 def main(tuning: bool = False, model: str = "default") -> None:
     cv2.setNumThreads(1)
     analyzer = Analyzer(model, "cpu")
@@ -46,6 +67,7 @@ def main(tuning: bool = False, model: str = "default") -> None:
         total, worst = sum(each, Counter[str]()), max(counts["split"] for counts in each)
         counts = " | ".join(str(total[name]) for name in ("people", "merged", "split"))
         print(f"| {title} | {count} | {counts} | {worst} | {total['found'] / total['due']:.1%} |")
+    crowd(analyzer)
 
 
 if __name__ == "__main__":
