@@ -127,6 +127,7 @@ def talking(half: str) -> None:
         count, aside = len(speaker.frames), turned(speaker.frames, 35)
         for condition, frames, sound, step in (
             ("with sound", speaker.frames, speaker.sound, 1),
+            ("with sound 0.2 s late", speaker.frames, np.roll(speaker.sound, RATE // 5), 1),
             ("with sound, 5 fps", speaker.frames, speaker.sound, 5),
             ("with sound, turned 35°", aside, speaker.sound, 1),
             ("without", speaker.frames, None, 1),

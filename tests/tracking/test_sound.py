@@ -95,3 +95,10 @@ def test_of_two_moving_mouths_the_one_that_follows_the_sound_speaks(analyzer, mo
     people = attend(analyzer, frames_of(film(pair, voice(0, SECONDS, hertz))))
     assert people[speaker].talk_share > 0.85
     assert sum(person.talk_share for person in people) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("late_s", [-0.15, 0.15])
+def test_the_speaker_is_told_with_the_sound_out_of_step(analyzer, mouthing, late_s):
+    pair = [np.hstack(both) for both in zip(mouthing(), mouthing(2.3), strict=True)]
+    speaker, other = attend(analyzer, frames_of(film(pair, np.roll(voice(0, SECONDS), round(late_s * RATE)))))
+    assert other.talking_s < 1 < SECONDS - 1.5 < speaker.talking_s

@@ -1,7 +1,9 @@
 """Whether a mouth moves as in speech, and whether it follows the sound."""
 
 import math
+from collections import deque
 from functools import lru_cache
+from itertools import chain, islice, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -24,10 +26,12 @@ _GOING_ON = -1.0
 
 # Opening and loudness are compared with their means of a moment, over the last few seconds.
 _MEAN_S, _SYNC_S = 0.5, 3.0
+# They agree only within about 60 ms, and a call's sound is often further out of step. So it is tried at several lags.
+_LONGEST_LAG_S, _MOST_LAGS = 0.25, 3
 # What a mouth at rest wobbles by, as a share of the face's height.
 _REST = 0.005
 # Log odds: the most that lips alone give, and what is added for a voice, for following it, and for moving without it.
-_SURE, _VOICE, _SYNC, _IDLE = 1.0, 1.5, 5.0, 4.0
+_SURE, _VOICE, _SYNC, _IDLE = 1.0, 1.0, 5.0, 4.0
 # A mouth whose claim is this near the best is talking as well.
 _RIVAL = 0.3
 
@@ -65,7 +69,9 @@ class Mouth:
         self.odds, self.moving = -math.inf, False
         self._memory: Array | None = None
         # Running moments of the mouth's opening and the sound's level, for their correlation.
-        self._opening = self._level = self._together = self._opening_spread = self._level_spread = 0.0
+        self._opening = self._level = self._opening_spread = self._level_spread = 0.0
+        self._together = [0.0]  # by lag
+        self._past = deque([(0.0, 0.0)] * _MOST_LAGS, _MOST_LAGS)
         self._idle = 0.0
 
     def update(self, network: Network, face: Array, elapsed: float, voice: Voice, legible: bool) -> None:
@@ -82,7 +88,7 @@ class Mouth:
     @property
     def claim(self) -> float:
         """The log odds that a voice which is heard is this mouth's."""
-        correlation = self._together / math.sqrt((self._opening_spread + _REST**2) * (self._level_spread + 0.01))
+        correlation = max(self._together) / math.sqrt((self._opening_spread + _REST**2) * (self._level_spread + 0.01))
         return min(self.odds, _SURE) + _VOICE + _SYNC * correlation - _IDLE * self._idle
 
     def _compare(self, opening: float, voice: Voice, elapsed: float) -> None:
@@ -90,7 +96,12 @@ class Mouth:
         opened, louder = opening - self._opening, voice.level - self._level
         self._opening += quick * opened
         self._level += quick * louder
-        self._together += slow * (opened * louder - self._together)
+        products = [opened * louder]
+        for was_opened, was_louder in islice(self._past, int(_LONGEST_LAG_S / elapsed + 0.2)):
+            products += was_opened * louder, opened * was_louder
+        self._past.appendleft((opened, louder))
+        means = chain(self._together, repeat(0.0))
+        self._together = [mean + slow * (product - mean) for product, mean in zip(products, means, strict=False)]
         self._opening_spread += slow * (opened * opened - self._opening_spread)
         self._level_spread += slow * (louder * louder - self._level_spread)
         self._idle += slow * ((self.odds > 0 and not voice.speaking) - self._idle)
