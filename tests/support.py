@@ -31,6 +31,9 @@ COSTLY = "min_face=8&max_faces=4096&model=2.5d&optimizer=sampling"
 
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="weighs and caps memory as Linux does")
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the data sets in ../shared")
+needs_emoji = pytest.mark.skipif(
+    not any(Path("/usr/share/fonts").rglob("NotoColorEmoji.ttf")), reason="needs the font Noto Color Emoji"
+)
 
 
 @cache

@@ -47,9 +47,10 @@ def test_overlap_is_shared_area_over_joint_area():
     assert overlaps(boxes[:1], boxes)[0] == pytest.approx([1, 1 / 3, 0])
 
 
-@given(st.integers(1, 6000), st.integers(1, 6000), st.floats(16, 300), st.sampled_from([224, 1024]))
-def test_scans_cover_the_picture_at_every_face_size(width, height, min_face, strip):
-    scans = plan_scans(width, height, min_face, strip)
+@given(st.integers(1, 6000), st.integers(1, 6000), st.floats(16, 300), st.sampled_from([224, 1024]), st.integers(0, 3))
+def test_scans_cover_the_picture_at_every_face_size(width, height, min_face, strip, turns):
+    scans = plan_scans(width, height, min_face, strip, turns)
+    width, height = (height, width) if turns % 2 else (width, height)
     for scale in {scan.scale for scan in scans}:
         at_scale = [scan for scan in scans if scan.scale == scale]
         strips, bands = sorted({(s.left, s.right) for s in at_scale}), sorted({(s.top, s.bottom) for s in at_scale})

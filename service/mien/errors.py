@@ -75,3 +75,7 @@ class BadBundle(MienError):
 
 class BadData(MienError):
     code = "bad_data"
+
+
+class MissingData(BadData):
+    pass

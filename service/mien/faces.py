@@ -16,6 +16,7 @@ class Faces:
     face_logits: Array  # (n,) is there a face in the start network's crop?
     log_errors: Array  # (n,) how far off that network expects to be
     turns: Array  # (n, 2) its guess at yaw and pitch
+    scores: Array  # (n,) the probability that each is a real face
     tracks: Array  # (n,) in a stream, the track in whose place each was found, or 0
     # Fitted:
     patch_affines: Array  # (n, 2, 3) of the patches that were searched

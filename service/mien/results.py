@@ -68,9 +68,13 @@ class Label(NamedTuple):
 
 @part
 class Age(NamedTuple):
+    """The truth lies between `low` and `high` nine times in ten. A model of release 0.1 has neither."""
+
     years: float
     label: str
     probability: float
+    low: float | None = None
+    high: float | None = None
 
 
 @part

@@ -20,7 +20,7 @@ from mien.landmarks import landmark_error
 from mien.training.data import Data
 from mien.training.prebuilt import STAGES
 from skimage import data as pictures
-from support import SHARED, encode, mien, needs_shared, placed, portrait, rough_head
+from support import SHARED, encode, mien, needs_emoji, needs_shared, placed, portrait, rough_head
 
 
 @pytest.fixture(scope="module")
@@ -60,9 +60,12 @@ def write_sets(folder, face, crops):
 
     for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl", "fgnet", "lfw", "cfp":
         write(name, images, rows)
+    for name in "fairface-large", "ferplus-mixed", "masks", "shut", "aflw2000":
+        write(name, images, rows[:20])
     # Faces without a label stand in for the detector's false alarms.
     write("wider", images, [row if index % 2 else row | {"faces": []} for index, row in enumerate(rows)])
-    write("empty", [encode(pictures.coffee()[::2, ::2])] * 20, [row | {"faces": []} for row in rows[:20]])
+    for name, picture in ("empty", pictures.coffee()), ("things", pictures.chelsea()):
+        write(name, [encode(picture[::2, ::2])] * 20, [row | {"faces": []} for row in rows[:20]])
     np.savez(folder / "heads3d.npz", **rough_head(face.landmarks))
     return folder
 
@@ -126,6 +129,7 @@ def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
     assert Analyzer(bundle).model.description()["accuracy"] == figures
 
 
+@needs_emoji
 def test_presence_learns_from_the_scenes_given(sets, bundle, analyzer):
     """Half of the faces in these scenes count as false, so the rule must become stricter."""
     scenes = [sample.encoded for sample in Data(sets).load("train", "wider")]
@@ -134,6 +138,7 @@ def test_presence_learns_from_the_scenes_given(sets, bundle, analyzer):
     assert after < 0.8 * before
 
 
+@needs_emoji
 def test_the_networks_train_and_the_seed_decides_the_result(face, bundle, tmp_path):
     from transformers import Dinov2Config, Dinov2Model
 
@@ -154,6 +159,25 @@ def test_the_networks_train_and_the_seed_decides_the_result(face, bundle, tmp_pa
         assert first == again != other
     assert all(path.read_bytes() != network for path, network in before.items())
     assert len(Analyzer(bundle).analyze(portrait(), cropped=True).faces) == 1
+
+
+@needs_emoji
+def test_fine_tuning_starts_from_the_float_weights_and_keeps_new_ones(face, bundle, tmp_path):
+    pytest.importorskip("torch")
+    sets, networks = write_sets(tmp_path, face, crops=18), ("detector", "start", "descriptor", "embedding")
+    before = {name: (bundle / f"{name}.safetensors").read_bytes() for name in networks}
+    run = mien("train", bundle, "--data", sets, "--base", "default", "--stages", ",".join(networks), "--effort", 1e-5)
+    assert run.returncode == 0, run.stderr
+    assert all((bundle / f"{name}.safetensors").read_bytes() != weights for name, weights in before.items())
+    (tuned,) = Analyzer(bundle).analyze(portrait()).faces
+    assert landmark_error(tuned.landmarks, face.landmarks) < 3
+    assert tuned.expression.label == "smile"
+
+
+def test_evaluation_names_a_missing_set_and_measures_the_rest(sets, tmp_path):
+    shutil.copy(sets / "genki.zip", tmp_path)
+    run = mien("evaluate", "--data", tmp_path)
+    assert (list(json.loads(run.stdout)), "things.zip" in run.stderr) == (["genki"], True)
 
 
 def test_only_a_whole_bundle_is_published(sets, bundle, tmp_path):

@@ -24,6 +24,7 @@ class Options(TypedDict, total=False):
     fields: str | Sequence[str]
     max_faces: int
     min_face: float
+    min_score: float
     box: str | Sequence[float]
     cropped: bool
     model: str

@@ -35,6 +35,8 @@ class Age(NamedTuple):
     years: float
     label: str
     probability: float
+    low: float | None = None
+    high: float | None = None
 
 
 class Expression(NamedTuple):
@@ -65,6 +67,7 @@ class Event(NamedTuple):
 @dataclass
 class Face:
     box: Box | None = None
+    score: float | None = None
     confidence: float | None = None
     landmarks: list[Point] | None = field(default=None, repr=False)
     landmarks_3d: list[Point] | None = field(default=None, repr=False)

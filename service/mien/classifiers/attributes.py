@@ -53,5 +53,7 @@ def _reader(bundle: Bundle, part: str, classes: Sequence[str]) -> Callable[[Sequ
         yaws, pitches = Bands(labels.YAW_EDGES, sigmoids["yaw"]), Bands(labels.PITCH_EDGES, sigmoids["pitch"])
         return partial(labels.read_pose, yaws, pitches)
     if part == "age":
-        return partial(labels.read_age, Bands(labels.AGE_EDGES, bundle.arrays("bands")["age"]))
+        arrays = bundle.arrays("bands")
+        ranges = arrays["age_ranges"].tolist() if "age_ranges" in arrays else ()
+        return partial(labels.read_age, Bands(labels.AGE_EDGES, arrays["age"]), ranges)
     return partial(labels.read_expression if part == "expression" else labels.read_label, classes)

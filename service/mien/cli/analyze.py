@@ -29,6 +29,7 @@ def analyze(
     fields: Annotated[str | None, Option(help="Comma-separated parts of a face to return.")] = None,
     max_faces: Annotated[int | None, Option(help="[default: 64]")] = None,
     min_face: Annotated[float | None, Option(help="The narrowest face to look for, in pixels.")] = None,
+    min_score: Annotated[float | None, Option(help="Leave out faces with a lower score.  [default: 0.5]")] = None,
     box: Annotated[str | None, Option(help="x,y,width,height: skip detection, and fit this region.")] = None,
     cropped: Annotated[bool, Option("--cropped", help="Each image is one face crop.")] = False,
     participant: Annotated[str | None, Option(help="Whose camera a video is. Its main person is never split.")] = None,
@@ -53,7 +54,8 @@ def analyze(
     analyzer = Analyzer(model, device, disable)
     given = {"fields": fields, "max_faces": max_faces, "min_face": min_face, "box": box, "cropped": cropped}
     options = analyzer.options(
-        StreamOptions, given | {"detector": detector, "optimizer": optimizer, "participant": participant}
+        StreamOptions,
+        given | {"min_score": min_score, "detector": detector, "optimizer": optimizer, "participant": participant},
     )
     if isinstance(sys.stdout, TextIOWrapper):  # a name may hold letters that the locale lacks
         sys.stdout.reconfigure(encoding="utf-8")

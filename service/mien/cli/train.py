@@ -19,16 +19,22 @@ def train(
     teacher: Annotated[
         str | None, Option(help="A vision transformer's folder or hub name, for both teachers to start from.")
     ] = None,
+    base: Annotated[
+        str | None, Option(help="A model to fine-tune, which also takes the teachers' place. It needs no GPU.")
+    ] = None,
 ) -> None:
     """Build a model from your own pictures, or the prebuilt one from its sets. An interrupted run resumes."""
     import json
 
     from mien.training.settings import Plan
 
-    plan = Plan(seed, effort, *[teacher] * 2 if teacher else [])
+    if base and teacher:
+        raise BadOption("--base is its own teacher. Leave out --teacher.")
+    plan = Plan(seed, effort, teacher or Plan.shape_teacher, teacher or Plan.trait_teacher, base)
     if images:
-        if stages or teacher or data != DEFAULT_DATA:
-            raise BadOption("--data, --stages and --teacher are for the prebuilt recipe. Leave them out with --images.")
+        if stages or teacher or base or data != DEFAULT_DATA:
+            flags = "--data, --stages, --base and --teacher"
+            raise BadOption(f"{flags} are for the prebuilt recipe. Leave them out with --images.")
         from mien.training.own.training import train_own
 
         print(json.dumps(train_own(output, images, labels, settings, plan), indent=2, ensure_ascii=False))

@@ -2,6 +2,7 @@
 
 import math
 from bisect import bisect
+from collections.abc import Sequence
 from functools import lru_cache
 from itertools import groupby
 from operator import attrgetter
@@ -18,6 +19,9 @@ from mien.kernels.boxes import into_blocks, merge_detections, read_grid
 from mien.kernels.pixels import frozen
 
 STRIDES = 8, 16
+# The network knows faces up to about 60° from upright. The others are found by turning the picture.
+UPRIGHT, TURNED = (0,), (1, 2, 3)
+TURNED_WIDTH = 2  # times `min_face`, so that all three turns together cost less than the upright one
 
 _SURE_LOGIT, _LIKELY_LOGIT, _LEAST_LOGIT = 0.0, -1.5, -2.5
 # In the network's pixels: it finds faces from this width, and up to seven times this.
@@ -39,6 +43,7 @@ class Scan(NamedTuple):
     top: int
     bottom: int
     least_size: float
+    turns: int  # quarter turns against the clock, which bring upright a face that is rolled with it
 
 
 class Scanner(Protocol):
@@ -57,19 +62,20 @@ def default_min_face(width: int, height: int) -> float:
     return max(NARROWEST, min(32 * math.sqrt(pixels / (640 * 480)), 32), math.sqrt(pixels) / 48)
 
 
-@lru_cache(64)
-def plan_scans(width: int, height: int, min_face: float, strip_width: int) -> list[Scan]:
+@lru_cache(256)
+def plan_scans(width: int, height: int, min_face: float, strip_width: int, turns: int) -> list[Scan]:
     """Scans that cover every face from `min_face` up to one that overflows the picture."""
     least_allowed = NARROWEST * math.sqrt(width * height / _MOST_SCANNED_PIXELS)
     if min_face < least_allowed:
         raise BadOption(f"`min_face` must be at least {math.ceil(least_allowed)} in a {width}×{height} image.")
     scans: list[Scan] = []
+    width, height = (height, width) if turns % 2 else (width, height)
     scale, least_size = NARROWEST / min_face, 0.7 * min_face
     while not scans or min(width, height) * scale > NARROWEST:
         span = max(round(width * scale) - _STRIP_OVERLAP, 1)
         step = 32 * math.ceil(span / math.ceil(span / (strip_width - _STRIP_OVERLAP)) / 32)
         scans += [
-            Scan(scale, left, left + step + _STRIP_OVERLAP, top, bottom, least_size)
+            Scan(scale, left, left + step + _STRIP_OVERLAP, top, bottom, least_size, turns)
             for top, bottom in _bands(round(height * scale))
             for left in range(0, span, step)
         ]
@@ -89,32 +95,44 @@ class Detector:
     def __init__(self, model: bytes, backend: Backend = CPU) -> None:
         self._network = backend.network(model, batched=False)
 
-    def detect(self, picture: Pyramid, min_face: float) -> Array:
+    def detect(self, picture: Pyramid, min_face: float, turns: Sequence[int] = UPRIGHT) -> Array:
         """(n, 6) detections, as in `mien.kernels.boxes`, strongest first.
 
         Each costs a look by the start network. Faint ones are worth it only in a group, where hard faces are common.
         """
-        found = self.scan(picture, min_face, _LEAST_LOGIT)
+        found = self.scan(picture, min_face, _LEAST_LOGIT, turns)
         doubts = (-found[:, 4]).tolist()
         sure, likely = bisect(doubts, -_SURE_LOGIT), bisect(doubts, -_LIKELY_LOGIT)
         return found[: likely + 2 * max(sure - 1, 0)]
 
-    def scan(self, picture: Pyramid, min_face: float, least_logit: float) -> Array:
+    def scan(self, picture: Pyramid, min_face: float, least_logit: float, turns: Sequence[int] = UPRIGHT) -> Array:
         # Strips and bands bound the network's memory on very large pictures.
-        return self.run(picture, plan_scans(picture.width, picture.height, min_face, 1024), least_logit)
+        scans = [scan for each in turns for scan in plan_scans(picture.width, picture.height, min_face, 1024, each)]
+        return self.run(picture, scans, least_logit)
 
-    def parts(self, width: int, height: int, min_face: float) -> list[Scan]:
-        return plan_scans(width, height, min_face, _PART_WIDTH)
+    def parts(self, width: int, height: int, min_face: float, turns: Sequence[int] = UPRIGHT) -> list[Scan]:
+        return [scan for each in turns for scan in plan_scans(width, height, min_face, _PART_WIDTH, each)]
 
     def run(self, picture: Pyramid, scans: list[Scan], least_logit: float) -> Array:
         expect(_SECONDS_A_PIXEL * sum((scan.right - scan.left) * (scan.bottom - scan.top) for scan in scans))
         found = []
-        for (scale, top, bottom), strips in groupby(scans, attrgetter("scale", "top", "bottom")):
-            whole = bottom - top == round(picture.height * scale)
-            view = frozen(picture.scaled(scale) if whole else picture.band(scale, top, bottom))
+        for (turns, scale, top, bottom), strips in groupby(scans, attrgetter("turns", "scale", "top", "bottom")):
+            seen = picture.turned(turns, 1 / scale)
+            whole = bottom - top == round(seen.height * scale)
+            view = frozen(seen.scaled(scale) if whole else seen.band(scale, top, bottom))
             for strip in strips:
                 expect()
                 grids = self._network(into_blocks(view, strip.left, strip.right, 32))
                 for grid, stride in zip(grids, STRIDES, strict=True):
-                    found.append(read_grid(grid[0], stride, least_logit, strip.least_size, strip.left, top, scale))
+                    detections = read_grid(grid[0], stride, least_logit, strip.least_size, strip.left, top, scale)
+                    found.append(_turned_back(detections, turns, seen) if turns and len(detections) else detections)
         return merge_detections(np.concatenate(found))
+
+
+def _turned_back(detections: Array, turns: int, seen: Pyramid) -> Array:
+    height, width = seen.height, seen.width
+    for _ in range(turns):
+        detections[:, :2] = np.column_stack([height - 1 - detections[:, 1] - detections[:, 3], detections[:, 0]])
+        height, width = width, height
+    detections[:, 5] += turns * math.pi / 2
+    return detections

@@ -13,6 +13,8 @@ from mien.kernels.pixels import frozen, halve
 # Bilinear sampling stays smooth while it steps no further than this many source pixels.
 WIDEST_STEP = 1.5
 
+_ROTATIONS = {1: cv2.ROTATE_90_COUNTERCLOCKWISE, 2: cv2.ROTATE_180, 3: cv2.ROTATE_90_CLOCKWISE}
+
 
 class Pyramid:
     def __init__(
@@ -70,6 +72,14 @@ class Pyramid:
     @cached_property
     def _rgb(self) -> Array | None:
         return self._load_rgb() if self._load_rgb else None
+
+    def turned(self, turns: int, step: float) -> "Pyramid":
+        """After so many quarter turns against the clock, with the detail for sampling at `step` pixels."""
+        if not turns:
+            return self
+        source, shrink = self.level(step)
+        size = (self.height, self.width) if turns % 2 else (self.width, self.height)
+        return Pyramid(cv2.rotate(source, _ROTATIONS[turns]), shrink, size)
 
     def scaled(self, scale: float) -> Array:
         """The whole picture at about `scale` times its size."""

@@ -162,7 +162,7 @@ def _merge(detections: Array, order: Array) -> Array:
         best[order[rank]] = leader
     for index, other in enumerate(detections):
         rank = best[index]
-        if index == order[rank] or 0.7 < other[2] / ranked[rank, 2] < 1.4:
+        if index == order[rank] or (0.7 < other[2] / ranked[rank, 2] < 1.4 and abs(other[5] - ranked[rank, 5]) < 1):
             weight = np.exp(0.5 * (other[4] - ranked[rank, 4]))
             totals[rank] += weight
             for part in range(len(other)):

@@ -6,21 +6,25 @@ import numpy as np
 
 from mien.aam.start import StartShape
 from mien.bundle import Bundle
-from mien.detection.detector import Detector, Scanner, default_min_face
+from mien.detection.detector import TURNED, TURNED_WIDTH, Detector, Scanner, default_min_face
 from mien.effort import expect
 from mien.errors import BadOption
 from mien.faces import Faces
-from mien.geometry import Array, affine_side, intersections
+from mien.geometry import Array, affine_degrees, affine_side, compose, intersections, square_affine
 from mien.imaging.decode import Source, load_picture
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
 from mien.kernels.boxes import detection_affines, distinct
 from mien.pipeline.options import Options
+from mien.pipeline.presence import Presence
 from mien.thesis.cascade import HEADS, CascadeDetector
 
 # Where the face sits in a tight crop, as shares of its sides.
 TIGHT_CROP_BOX = np.array([[0.12, 0.0, 0.76, 0.95]], np.float32)
 
+_QUARTER_TURNS = np.stack([square_affine(0, 0, 1, degrees) for degrees in (90, 180, 270)])
+# A picture with an upright face of this score is upright. Turned faces are rare, so they must be surer.
+_PLAIN_SCORE, _TURNED_LOGIT, _TURNED_ODDS = 0.9, -1.0, 8
 _CHUNK = 32
 _WIDTH_TOLERANCE = 0.85
 _SURE_LOGIT, _SURE_LOG_ERROR = 3.0, np.log(0.025)
@@ -42,18 +46,14 @@ def load(source: Source, options: Options) -> Pyramid:
     return load_picture(source, lambda width, height: min_face(options, width, height) / _FULL_DETAIL)
 
 
-def presence_evidence(detections: Array, starts: Faces) -> Array:
-    """A detector's score is capped, since the cascade's are on another scale."""
-    return np.array([np.minimum(detections[:, 4], 1), starts.face_logits, starts.log_errors]).T
-
-
 class Finder:
     def __init__(self, bundle: Bundle, backend: Backend = CPU) -> None:
         self.detector = Detector(bundle.network("detector"), backend)
         self.start = StartShape(bundle, backend)
         self.boxes = self.start.scheme.boxes
-        presence = bundle.arrays("presence")
-        self._bundle, self._weights, self._least = bundle, presence["weights"], presence["threshold"].item()
+        self.scored = Presence(bundle).scored
+        self.nothing = self.scored(self.start.nothing)
+        self._bundle = bundle
 
     def scanner(self, options: Options) -> Scanner:
         return self._cascade if options.detector == "cascade" else self.detector
@@ -64,19 +64,30 @@ class Finder:
             return self.in_box(picture, np.array([options.box], np.float32))
         if options.cropped:
             return self.in_crop(picture)
-        detections = self.scanner(options).detect(picture, min_face(options, picture.width, picture.height))
-        return self.verify(picture, detections, options)
+        narrowest = min_face(options, picture.width, picture.height)
+        found = self.verify(picture, self.scanner(options).detect(picture, narrowest), options)
+        if options.detector == "network" and max(found.scores.tolist(), default=0) < _PLAIN_SCORE:
+            return self.largest_first(self.without_duplicates(found.joined(self._turned(picture, narrowest, options))))
+        return found
 
-    def verify(self, picture: Pyramid, detections: Array, options: Options, margin: float = 0) -> Faces:
-        """The detections that hold a face, with `margin` logits to spare, largest first."""
-        found = self.start.nothing
+    def _turned(self, picture: Pyramid, narrowest: float, options: Options) -> Faces:
+        """A quick look for larger faces on their side or their head, and if there is one, a full one at its turn."""
+        detections = self.detector.scan(picture, TURNED_WIDTH * narrowest, _TURNED_LOGIT, TURNED)
+        if not len(found := self.verify(picture, detections, options, _TURNED_ODDS)):
+            return found
+        turns = round(affine_degrees(found.affines[found.scores.argmax()]) / 90) % 4
+        return found.joined(self.verify(picture, self.detector.detect(picture, narrowest, [turns]), options))
+
+    def verify(self, picture: Pyramid, detections: Array, options: Options, odds: float = 1) -> Faces:
+        """The detections that hold a face, with so many times the `odds` of `min_score`, largest first."""
+        found, least = self.nothing, odds * options.min_score / (1 + (odds - 1) * options.min_score)
         if len(detections) > _CHUNK:
             detections = detections[(-detections[:, 2]).argsort()]
         for first in range(0, len(detections), _CHUNK):
             expect()
             chunk = detections[first : first + _CHUNK]
-            starts = self.start(picture, detection_affines(chunk))
-            real = presence_evidence(chunk, starts) @ self._weights > self._least + margin
+            starts = self.scored(self.start(picture, detection_affines(chunk)), chunk[:, 4])
+            real = starts.scores >= least
             if options.min_face:  # by default, whatever the detector happens to find below its limit is welcome
                 boxes = self.boxes(starts.shapes) if self.start.scheme.known else chunk
                 real &= boxes[:, 2] >= _WIDTH_TOLERANCE * options.min_face
@@ -88,13 +99,23 @@ class Finder:
     def in_box(self, picture: Pyramid, box: Array) -> Faces:
         if not intersections(box, np.array([[0, 0, picture.width, picture.height]])).any():
             raise BadOption(f"`box` lies outside the {picture.width}×{picture.height} image.")
-        return self.start(picture, self.start.affines(box))
+        affines = self.start.affines(box)
+        return self._at_any_turn(picture, affines, self.start(picture, affines))
+
+    def _at_any_turn(self, picture: Pyramid, affines: Array, upright: Faces) -> Faces:
+        """The start that was found upright, unless it is of no face, and one at another turn plainly is."""
+        if upright.face_logits[0] < 0:
+            turned = self.start(picture, compose(affines, _QUARTER_TURNS))
+            if turned.face_logits.max() > _SURE_LOGIT:
+                return self.scored(turned[[turned.face_logits.argmax()]])
+        return self.scored(upright)
 
     def in_crop(self, picture: Pyramid) -> Faces:
         """The one face of a crop. A loose crop needs the detector after all."""
-        starts = self.start(picture, self.start.affines(TIGHT_CROP_BOX * np.tile([picture.width, picture.height], 2)))
+        affines = self.start.affines(TIGHT_CROP_BOX * np.tile([picture.width, picture.height], 2))
+        starts = self.start(picture, affines)
         if starts.face_logits[0] > _SURE_LOGIT and starts.log_errors[0] < _SURE_LOG_ERROR:
-            return starts
+            return self.scored(starts)
         detections = self.detector.detect(picture, min_face(Options(cropped=True), picture.width, picture.height))
         if len(detections):
             starts = starts.joined(self.start(picture, detection_affines(detections[:4])))
@@ -103,7 +124,7 @@ class Finder:
             - 3 * starts.log_errors
             + 4 * np.log(affine_side(starts.affines))
         )
-        return starts[[int(merit.argmax())]]
+        return self._at_any_turn(picture, affines, starts[[int(merit.argmax())]])
 
     def without_duplicates(self, starts: Faces) -> Faces:
         """Of starts that ended on one face, the one that expects the least error."""

@@ -34,6 +34,10 @@ def boxes(analysis: Analysis) -> list[Box]:
     return found
 
 
+def scores(analysis: Analysis) -> list[float]:
+    return analysis.faces.scores.tolist()
+
+
 def confidences(analysis: Analysis) -> list[float]:
     return analysis.faces.confidences.tolist()
 

@@ -62,6 +62,12 @@ class Options(Strict):
         le=_FURTHEST,
         description="The narrowest face to look for, in pixels. The default suits the size.",
     )
+    min_score: float = Field(
+        default=0.5,
+        ge=0,
+        le=1,
+        description="Faces with a lower `score` are left out, unless `box` or `cropped` is given.",
+    )
     box: Annotated[tuple[_Place, _Place, _Length, _Length] | None, COMMA_SEPARATED] = Field(
         default=None, description="`x,y,width,height`: skip detection, and fit this region."
     )

@@ -43,6 +43,9 @@ class Face(Record):
 
     track: int | None = field(default=None, metadata={"description": "Stays with the person. In streams only."})
     box: Box | None = _output("From forehead to chin, clipped to the image.", measures.boxes, decimals=2)
+    score: float | None = _output(
+        "The probability that this is a real human face, however it is turned, covered or fitted.", measures.scores
+    )
     confidence: float | None = _output(
         "The probability that this is a face, and that its landmarks sit on it.", measures.confidences
     )

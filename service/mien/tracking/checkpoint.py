@@ -57,6 +57,7 @@ class SavedTrack(_Saved):
     seen_at: _Seconds
     present: bool
     seen_with: list[_Number] = Field(max_length=4 * MOST_PEOPLE)
+    score: float = Field(ge=0, le=1)
     prominence: _Seconds
     views: str = Field(max_length=100_000)
 
@@ -71,6 +72,7 @@ class SavedTrack(_Saved):
             seen_at=track.seen_at,
             present=track.present,
             seen_with=sorted(track.seen_with)[-4 * MOST_PEOPLE :],
+            score=track.score,
             prominence=track.prominence,
             views=_pack_views(views),
         )
@@ -87,6 +89,7 @@ class SavedTrack(_Saved):
         affine, labels = np.array(self.affine, np.float32), model.classifiers.read(decisions.means)
         track = Track(self.number, self.tally, decisions, affine, min(self.seen_at, now), self.present)
         track.seen_with, track.prominence, track.labels = set(self.seen_with), self.prominence, labels
+        track.score = self.score
         if track.side < 1e-3:
             raise ValueError("a face has no size")
         return track, _unpack_views(self.views, model.embedding_lengths)

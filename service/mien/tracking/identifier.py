@@ -7,6 +7,7 @@ from mien.faces import Faces
 from mien.geometry import affine_side
 from mien.imaging.pyramid import Pyramid
 from mien.pipeline.model import Model
+from mien.pipeline.options import StreamOptions
 from mien.results import Event
 from mien.tracking import association
 from mien.tracking.association import is_near
@@ -31,10 +32,11 @@ Likeness = dict[int, float]  # of one face, by track
 
 
 class Identifier:
-    """With `one_person`, an unknown face is the stream's main person, unless they are in view."""
+    """With a `participant`, an unknown face is the stream's main person, unless they are in view."""
 
-    def __init__(self, model: Model, clock: Clock, roster: Roster, one_person: bool) -> None:
-        self._model, self._clock, self._roster, self._one_person = model, clock, roster, one_person
+    def __init__(self, model: Model, clock: Clock, roster: Roster, options: StreamOptions) -> None:
+        self._model, self._clock, self._roster, self._one_person = model, clock, roster, bool(options.participant)
+        self._least_score = 0 if options.box or options.cropped else options.min_score
 
     def identify(self, picture: Pyramid, faces: Faces, time: float) -> tuple[Faces, list[Event]]:
         """The faces that have a track, in the order of the roster's `in_view`, and any merges."""
@@ -114,6 +116,8 @@ class Identifier:
 
     def _newcomer(self, faces: Faces, row: int, likeness: Likeness, owners: Owners) -> Track | None:
         """A track for an unknown face, unless it may be somebody behind a hand, or somebody's ear."""
+        if faces.scores[row] < self._least_score:  # it was followed from somebody else's place
+            return None
         confidence, affine = faces.confidences[row], faces.affines[row]
         profile = abs(faces.angles[row, 0]) > _PROFILE_YAW
         vanished = [track for track in self._vanished(owners) if is_near(track, affine)]

@@ -20,7 +20,7 @@ _DOUBTFUL_LOGIT, _PLAIN_LOGIT, _LATELY_S = -1.0, 2.0, 1.1
 _RETURN_LOGIT = 6.0
 _LEAST_SIDE, _REUSE_S = 10, 0.5
 # The sweep, too, looks at the same background again and again, so a newcomer must be surer than a face in a still.
-_SWEEP_LOGIT, _NEWCOMER_MARGIN = -0.4, 2.5
+_SWEEP_LOGIT, _NEWCOMER_ODDS = -0.4, 12
 
 
 class Locator:
@@ -29,7 +29,7 @@ class Locator:
     ) -> None:
         self._finder, self._options, self._clock, self._roster, self.size = finder, options, clock, roster, size
         # Each has the number of the track that it was followed from, or 0.
-        self.starts = self._no_starts = _from_nobody(finder.start.nothing)
+        self.starts = self._no_starts = _from_nobody(finder.nothing)
         self._sweep: Sweep | None = None
         self._searched_at = 0.0
 
@@ -49,7 +49,7 @@ class Locator:
         # When a face is gone at once, the layout has changed, and its person or the next is somewhere else.
         whole = now - self._searched_at > 2 * PERIOD_S and not all(track.template for track in in_view)
         self._searched_at = now if whole else self._searched_at
-        newcomers = self._seek_newcomers(picture, followed, self._sweep.due(elapsed, whole))
+        newcomers = self._seek_newcomers(picture, followed, self._sweep.due(elapsed, whole, not followed))
         if not moved and not newcomers and len(followed) == len(self.starts):
             return False
         found = self._no_starts.joined(*followed.values(), newcomers)
@@ -76,7 +76,8 @@ class Locator:
 
     def _restart(self, picture: Pyramid, tracks: list[Track]) -> None:
         """Give each a new template, if there is a face where they last were."""
-        starts, now = self._finder.start(picture, np.array([track.affine for track in tracks])), self._clock.now
+        finder, now = self._finder, self._clock.now
+        starts = finder.scored(finder.start(picture, np.array([track.affine for track in tracks])))
         starts.tracks = np.array([track.number for track in tracks])
         for row, (track, logit) in enumerate(zip(tracks, starts.face_logits.tolist(), strict=True)):
             (cos, _, x), (sin, _, y) = starts.affines[row].tolist()
@@ -96,7 +97,7 @@ class Locator:
             track.detected_at = self._clock.now if detected else track.detected_at
         if not len(unknown := detections[~known.any(1)]):
             return self._no_starts
-        return _from_nobody(finder.verify(picture, unknown, self._options, _NEWCOMER_MARGIN))
+        return _from_nobody(finder.verify(picture, unknown, self._options, _NEWCOMER_ODDS))
 
 
 def _from_nobody(starts: Faces) -> Faces:

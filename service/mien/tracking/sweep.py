@@ -3,7 +3,7 @@
 from itertools import cycle, islice
 from typing import Any
 
-from mien.detection.detector import NARROWEST, Scanner
+from mien.detection.detector import NARROWEST, TURNED, TURNED_WIDTH, Detector, Scanner
 from mien.pipeline.finder import min_face
 from mien.pipeline.options import Options
 
@@ -12,6 +12,8 @@ PERIOD_S = 0.46
 # Faces of half the width take four times the work, as where a room's camera fills one tile. They are sought slowly,
 # but for the first time.
 _FIRST_FINE_S, _FINE_S = 1.5, 10
+# So are faces on their side or their head, but this much sooner while nobody is in view.
+_HASTE = 10
 
 
 class _Round:
@@ -36,7 +38,10 @@ class Sweep:
             scans = scanner.parts(width, height, max(narrowest / 2, NARROWEST))
             fine = [scan for scan in scans if scan.scale == scans[0].scale]
         self._fine = _Round(fine, _FIRST_FINE_S, _FINE_S)
+        turned = scanner.parts(width, height, TURNED_WIDTH * narrowest, TURNED) if isinstance(scanner, Detector) else []
+        self._turned = _Round(turned, _FIRST_FINE_S, _FINE_S)
 
-    def due(self, elapsed: float, whole: bool) -> list[Any]:
+    def due(self, elapsed: float, whole: bool, empty: bool) -> list[Any]:
         """The scans to run, now that `elapsed` more seconds have passed."""
-        return self._usual.due(PERIOD_S if whole else elapsed) + self._fine.due(elapsed)
+        usual = self._usual.due(PERIOD_S if whole else elapsed)
+        return usual + self._fine.due(elapsed) + self._turned.due(elapsed * _HASTE if empty else elapsed)

@@ -22,6 +22,7 @@ class Track:
     seen_at: float
     present: bool = False  # between their `enter` and their `leave`
     seen_with: set[int] = field(default_factory=set)  # the tracks that cannot be this person
+    score: float = 0.0  # the highest so far: who was once plainly a face still is one behind a hand
     prominence: float = 0.0  # seconds in view, weighted by size
     labels: dict[str, Any] = field(default_factory=dict)
     # What follows is lost with the connection.
@@ -47,5 +48,6 @@ class Track:
         self.tally.absorb(other.tally)
         self.seen_with |= other.seen_with
         self.prominence += other.prominence
+        self.score = max(self.score, other.score)
         if other.decisions.looks > self.decisions.looks:
             self.decisions, self.labels = other.decisions, other.labels

@@ -63,6 +63,9 @@ class Tracker:
         if tracks:
             self._classify(picture, faces, tracks)
             faces.shapes = fitted.copy()  # they are smoothed in place
+            for track, score in zip(tracks, faces.scores.tolist(), strict=True):
+                track.score = max(track.score, score)
+            faces.scores = np.array([track.score for track in tracks])
             faces.labels = np.array([track.labels for track in tracks], object)
         for row, track in enumerate(tracks):
             if not track.present:
@@ -122,7 +125,7 @@ class Tracker:
         self._clock = Clock(options.fps)
         self._roster = Roster(self._clock, self._classifiers, last, known)
         self._locator = Locator(model.finder, options, self._clock, self._roster, saved.size if saved else None)
-        self._identifier = Identifier(model, self._clock, self._roster, one_person=bool(options.participant))
+        self._identifier = Identifier(model, self._clock, self._roster, options)
         self._observer = Observer(model, saved.soundtrack if saved else None)
         self._crowded_until = 0.0
 

@@ -89,6 +89,17 @@ class Augmenter:
         inside = across**2 + down**2 + self.uniform(-1.2, 1.2, count, 1, 1) * across * down < 1
         return self._xp.where(inside & self.chance(probability, count, 1, 1), covers, crops)
 
+    def cover_mouths(self, crops: Values, probability: float) -> Values:
+        """Hide the lower half of some aligned (n, size, size) crops behind a dark or light mask."""
+        count, size, _ = crops.shape
+        ticks = self._xp.linspace(-0.5, 0.5, size, **self._kind)
+        across, down = ticks - self.uniform(-0.12, 0.12, count, 1, 1), ticks[:, None]
+        below = down > self.uniform(-0.04, 0.14, count, 1, 1) + self.uniform(0, 0.35, count, 1, 1) * abs(across)
+        inside = below & (across**2 + 0.5 * down**2 < self.uniform(0.16, 0.3, count, 1, 1))
+        pleats = self.uniform(-0.1, 0.1, count, 1, 1) * self._xp.sin(self.uniform(10, 50, count, 1, 1) * down)
+        cloth = 250 * self.uniform(0.1, 1, count, 1, 1) ** 2 * (1 + pleats + 0.2 * self.normal(count, 1, 1) * across)
+        return self._xp.where(inside & self.chance(probability, count, 1, 1), cloth, crops)
+
     def degrade(self, crops: Values, strength: float = 1.0) -> Values:
         """Blur or sharpen, relight, add noise to and compress (n, 8k, 8k) crops. `strength` scales how often."""
         count, size, _ = crops.shape
@@ -107,7 +118,7 @@ class Augmenter:
             bilinear = self._xp.stack([1 - abs(ticks - node) for node in range(3)]).clip(0, 1)
             crops = crops * (1 + bilinear.T @ shade @ bilinear)
         if self._needed(noise := sometimes(0.25, 1, 7)):
-            crops = crops + self.normal(*crops.shape, limit=5) * noise * contrast
+            crops = crops + self.normal(size, size, limit=5) * noise * contrast
         if self._needed(coarseness := sometimes(0.2, 0.15, 1.0)):
             crops = self._compress(crops, coarseness)
         return crops.clip(0, 255).round()

@@ -20,7 +20,7 @@ from mien.landmarks import JAW
 from mien.pipeline.model import Model
 from mien.training import settings
 from mien.training.cascade import train_cascades
-from mien.training.classifiers import LISTED, train_classifiers
+from mien.training.classifiers import LISTED, POSED, train_classifiers
 from mien.training.colour import train_colour
 from mien.training.confidence import train_confidence
 from mien.training.data import Data, credit
@@ -50,18 +50,19 @@ class Origin(NamedTuple):
 
 _LANDMARKED = "300w", "wflw", "heads3d"
 # Every network learns from the shape teacher's pseudo-labels, or from faces aligned by them.
-_TAUGHT = *_LANDMARKED, "wider", "empty", *SETS, "shape teacher"
+_SCENES = "wider", "empty", "things", "drawn"
+_TAUGHT = *_LANDMARKED, *_SCENES, *SETS, *POSED, "cfp", "masks", "shut", "shape teacher"
 
 STAGES = {
     "detector": Origin(_TAUGHT, settings.DETECTOR),
     "start": Origin(_TAUGHT, settings.START),
-    "presence": Origin(("wider", "empty"), settings.PRESENCE),
+    "presence": Origin(list(settings.PRESENCE.sets), settings.PRESENCE),
     "ridge": Origin(_LANDMARKED, settings.RIDGE),
     "appearance": Origin(_LANDMARKED, SimpleNamespace(**vars(settings.APPEARANCE), search=vars(settings.SEARCH))),
     "signing": Origin((*_LANDMARKED, "london", "orl", "pointing04"), settings.EMBEDDING),
     "confidence": Origin(("300w", "wflw", "empty", "london")),
     "descriptor": Origin((*_TAUGHT, "trait teacher"), settings.DESCRIPTOR),
-    "svms": Origin((*SETS, "heads3d")),
+    "svms": Origin((*dict.fromkeys(SETS + POSED), "heads3d"), settings.SVMS),
     "embedding": Origin((*settings.EMBEDDING_NETWORK.sets, *_TAUGHT, "trait teacher"), settings.EMBEDDING_NETWORK),
     "colour": Origin(("300w",)),
     "predictor": Origin(("300w", "wflw")),
@@ -103,9 +104,10 @@ class Prebuilt:
 
     def credit(self, stage: str, parts: Parts) -> None:
         plan, origin = self.runner.plan, STAGES[stage]
-        steps = {"steps": plan.steps(origin.settings)} if hasattr(origin.settings, "steps") else {}
+        recipe = plan.recipe(origin.settings)
+        steps = {"steps": plan.steps(recipe)} if hasattr(recipe, "steps") else {}
         data = {name: credit(name, plan) for name in origin.sets}
-        self.bundle.manifest["parts"][stage] = {"seed": plan.seed, **vars(origin.settings), **steps, "data": data}
+        self.bundle.manifest["parts"][stage] = {"seed": plan.seed, **vars(recipe), **steps, "data": data}
         self.bundle.manifest.pop("accuracy", None)
 
     def detector(self, rng: Generator) -> Parts:
@@ -115,7 +117,7 @@ class Prebuilt:
         return self._networks.start()
 
     def presence(self, rng: Generator) -> Parts:
-        return {"presence": train_presence(self.bundle, self.data.load("validation", "wider", "empty"))}
+        return {"presence": train_presence(self.bundle, self.data.load("validation", *settings.PRESENCE.sets))}
 
     def ridge(self, rng: Generator) -> Parts:
         faces = self._portraits * 8 + repose(rng, self.data, self._portraits, 3)
@@ -144,7 +146,7 @@ class Prebuilt:
         from mien.training.networks.embedding import load_people, train_embedding_network
 
         people = load_people(self.data, Model(self.bundle))
-        return train_embedding_network(people, self.bundle.network("descriptor"), self.runner)
+        return train_embedding_network(people, self.runner)
 
     def colour(self, rng: Generator) -> Parts:
         faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))

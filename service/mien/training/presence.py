@@ -1,4 +1,4 @@
-"""Learns which detections to believe, from what the detector and the start network say of each."""
+"""Calibrates `score`, from what the detector and the start network say of each detection."""
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
@@ -8,7 +8,7 @@ from mien.bundle import Bundle
 from mien.detection.detector import Detector, default_min_face
 from mien.geometry import Array, overlaps
 from mien.kernels.boxes import detection_affines, face_boxes
-from mien.pipeline.finder import presence_evidence
+from mien.pipeline.presence import evidence
 from mien.training.data import Sample
 from mien.training.progress import progress
 from mien.training.settings import PRESENCE
@@ -17,20 +17,20 @@ from mien.training.settings import PRESENCE
 FOUND_OVERLAP, FALSE_OVERLAP = 0.5, 0.3
 
 
-def train_presence(bundle: Bundle, scenes: list[Sample]) -> dict[str, Array]:
-    """The scenes must be new to both networks. Each is scanned at several scales, for more examples."""
+def train_presence(bundle: Bundle, samples: list[Sample]) -> dict[str, Array]:
+    """The pictures must be new to both networks. Each is scanned at several scales, for more examples."""
     detector, start = Detector(bundle.network("detector")), StartShape(bundle)
-    evidence, real, false = [], [], []
-    for scene in progress(scenes, "Weighing detections"):
+    rows, truths, weights = [], [], []
+    for sample in progress(samples, "Weighing detections"):
+        scene = sample.on_plain_background() if sample.is_crop else sample
         for zoom in PRESENCE.zooms:
             found = detector.detect(scene.picture, zoom * default_min_face(scene.picture.width, scene.picture.height))
             starts = start(scene.picture, detection_affines(found))
             overlap = overlaps(face_boxes(starts.shapes), scene.boxes)
-            evidence.append(presence_evidence(found, starts))
-            real.append(overlap[:, scene.clear].max(1, initial=0) >= FOUND_OVERLAP)
-            false.append(overlap.max(1, initial=0) < FALSE_OVERLAP)
-    rows, is_real, is_false = (np.concatenate(part) for part in (evidence, real, false))
-    (weights,) = LogisticRegression().fit(rows[is_real | is_false], is_real[is_real | is_false]).coef_
-    false_scores = np.sort(rows[is_false] @ weights)[::-1]
-    allowed = min(round(PRESENCE.false_per_scene * len(scenes) * len(PRESENCE.zooms)), len(false_scores) - 1)
-    return {"weights": weights, "threshold": false_scores[allowed]}
+            real = overlap[:, scene.clear].max(1, initial=0) >= (FALSE_OVERLAP if sample.is_crop else FOUND_OVERLAP)
+            false = (overlap.max(1, initial=0) < FALSE_OVERLAP) & (not sample.is_crop)
+            rows.append(evidence(starts, found[:, 4]))
+            truths.append(real)
+            weights.append(PRESENCE.sets[sample.set] * (real | false))
+    logistic = LogisticRegression().fit(*map(np.concatenate, (rows, truths, weights)))
+    return {"weights": logistic.coef_[0], "threshold": -logistic.intercept_}

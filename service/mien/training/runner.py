@@ -17,7 +17,7 @@ from mien.errors import BadBundle, BadOption
 from mien.training.progress import console
 from mien.training.settings import Plan
 
-# By name: arrays in a named tuple or a dict, or a network's bytes.
+# By name: arrays in a named tuple or a dict, a network's bytes, or those of a file that is named with its ending.
 Parts = dict[str, Any]
 Stage = Callable[[Generator], Parts]
 
@@ -109,6 +109,6 @@ def copy_bundle(base: Bundle | None, folder: Path) -> Bundle:
 def save_parts(bundle: Bundle, parts: Parts) -> None:
     for name, part in parts.items():
         if isinstance(part, bytes):
-            (bundle.folder / f"{name}.onnx").write_bytes(part)
+            (bundle.folder / (name if "." in name else f"{name}.onnx")).write_bytes(part)
         else:
             bundle.save_arrays(name, part if isinstance(part, dict) else part._asdict())

@@ -23,9 +23,16 @@ class Plan:
     effort: float = 1.0  # scales the networks' steps
     shape_teacher: str = "facebook/dinov2-small"
     trait_teacher: str = "google/siglip-base-patch16-224"
+    base: str | None = None  # a model that the networks start from, and that teaches them
 
     def steps(self, network: SimpleNamespace) -> int:
         return max(round(network.steps * self.effort), 1)
+
+    def recipe(self, settings: SimpleNamespace) -> SimpleNamespace:
+        """A stage's settings, with its `fine_tuning` laid over them if there is a `base`."""
+        usual = dict(vars(settings))
+        changes = usual.pop("fine_tuning", {})
+        return SimpleNamespace(**usual | (changes if self.base else {}))
 
 
 @pydantic.dataclasses.dataclass(frozen=True, config=ConfigDict(extra="forbid"))
@@ -68,26 +75,60 @@ SHAPE_TEACHER = SimpleNamespace(
 TRAIT_TEACHER = SimpleNamespace(
     steps=2000,
     rate=8e-5,
-    batch={"fairface": 150, "ferplus": 88, "genki": 14, "london": 4},
-    blends_per_step=400,
-    neighbours=3000,  # a face is blended with one of about so many that are turned most like it
+    batch={"fairface fairface-large": 146, "ferplus": 64, "ferplus-mixed": 24, "genki": 14, "london": 4, "fgnet": 4},
 )
 DETECTOR = SimpleNamespace(
     steps=68_000,
-    batch={"wider": 260, "300w wflw": 32, "genki": 16, "london pointing04": 20, "fairface": 48},
-    anywhere={"wider": 116, "empty": 20},  # crops that are not placed round a face
-    wholly_labelled=["wider", "empty", "london", "pointing04"],  # the sets in which all else is background
+    rate=0.015,
+    batch={"wider": 250, "300w wflw": 28, "genki aflw2000": 16, "london pointing04": 16, "fairface": 32}
+    | {"cfp": 16, "masks masked": 18},
+    anywhere={"wider": 80, "empty": 8, "things": 36, "drawn": 12},  # crops that are not placed round a face
+    wholly_labelled=["wider", "empty", "things", "drawn", "london", "pointing04"],  # where all else is background
+    fine_tuning={
+        "steps": 7000,
+        "rate": 0.0005,
+        "batch": {"wider": 62, "300w wflw": 6, "genki aflw2000": 4, "london pointing04": 2, "fairface": 4}
+        | {"cfp": 3, "masks": 2, "masked": 3},
+        "anywhere": {"wider": 14, "empty": 1, "things": 9, "drawn": 2},
+    },
 )
 START = SimpleNamespace(
     steps=145_000,
-    batch={"300w": 170, "wflw": 30, "reposed": 110, "wider": 170, "fairface": 190}
-    | {"ferplus": 50, "genki": 70, "london": 20, "pointing04": 30},
-    background=184,  # false alarms in a batch
+    rate=0.015,
+    batch={"300w": 160, "wflw": 30, "reposed": 90, "wider": 160, "fairface fairface-large": 150, "ferplus": 30}
+    | {"genki aflw2000": 60, "london": 20, "pointing04": 20, "cfp": 40, "masks masked": 50, "shut": 6},
+    background={"wider empty": 100, "things": 64, "drawn": 24},  # false alarms
+    turned=20,  # faces on their side or their head, which are false alarms too
+    fine_tuning={
+        "steps": 16_000,
+        "rate": 0.0015,
+        "batch": {"300w": 28, "wflw": 5, "reposed": 12, "wider": 40, "fairface fairface-large": 28, "ferplus": 5}
+        | {"genki aflw2000": 12, "london": 3, "pointing04": 3, "cfp": 10, "masks": 6, "masked": 10, "shut": 2},
+        "background": {"wider empty": 32, "things": 38, "drawn": 12},
+        "turned": 10,
+    },
 )
+# Its teacher also answers for blends of two faces that are turned alike, each from among so many `neighbours`.
 DESCRIPTOR = SimpleNamespace(
     steps=82_000,
-    batch={"fairface": 260, "ferplus": 130, "genki london 300w wflw wider": 90},
+    rate=0.015,
+    batch={"fairface fairface-large": 256, "ferplus": 94, "ferplus-mixed": 36, "fgnet": 4}
+    | {"genki london 300w wflw wider": 90},
     blended=544,
+    blends_per_step=10,
+    neighbours=3000,
+    expressions_taught=1.0,  # how far the teacher's word counts on any expression but a smile
+    expressions_labelled=0.2,
+    fine_tuning={
+        "steps": 9000,
+        "rate": 0.0015,
+        "batch": {"fairface fairface-large": 52, "ferplus": 32, "ferplus-mixed": 22, "fgnet": 2, "genki": 4}
+        | {"london": 2, "300w wflw wider": 10},
+        "blended": 68,
+        "blends_per_step": 20,
+        "expressions_taught": 0.3,
+        "expressions_labelled": 1.0,
+    },
 )
 EMBEDDING_NETWORK = SimpleNamespace(
     steps=9000,
@@ -100,8 +141,17 @@ EMBEDDING_NETWORK = SimpleNamespace(
     weight_decay=0.08,
     jitter=0.8,
     damage=0.35,
+    fine_tuning={"steps": 1000, "rate": 0.0005},
 )
-PRESENCE = SimpleNamespace(false_per_scene=0.11, zooms=(0.8, 0.9, 1.0, 1.1, 1.25))
+# How much a picture of each set counts. Crops are laid on a plain background.
+PRESENCE = SimpleNamespace(
+    sets={"wider": 1, "empty": 1, "things": 3, "drawn": 1, "cfp": 0.3, "masks": 1}, zooms=(0.8, 0.9, 1.0, 1.1, 1.25)
+)
+# `balance` runs from 0, where every face counts alike, to 1, where every decade does.
+AGE = SimpleNamespace(balance=0.5, margin=2, least_miss=2.5, spread_penalty=30)
+# The SVMs also meet a share of their faces made small, and a share behind a mask. Their probabilities
+# suppose expressions that are more evenly common than in the sets, by a `balance` as above.
+SVMS = SimpleNamespace(small=0.1, masked=0.08, expression_balance=0.5, age=vars(AGE))
 RIDGE = SimpleNamespace(
     spacings=(5.0, 3.0),
     moves=40,

@@ -22,38 +22,45 @@ class Recipe(NamedTuple):
     vectors: int = 192
 
 
-def train_classifier(rng: Generator, recipe: Recipe, features: Array, classes: Array) -> Svm:
-    """One machine per class against the rest; a single one for two classes."""
+def train_classifier(
+    rng: Generator, recipe: Recipe, features: Array, classes: Array, weights: Array | None = None
+) -> Svm:
+    """One machine per class against the rest; a single one for two classes. `weights` say how much each face counts."""
     svm, mapped, whitening = _kernel_map(rng, recipe, features)
-    machine = LinearSVC(C=recipe.cost, dual=False, intercept_scaling=3, tol=1e-3).fit(mapped, classes)
+    machine = LinearSVC(C=recipe.cost, dual=False, intercept_scaling=3, tol=1e-3).fit(mapped, classes, weights)
     return with_outputs(svm, machine.coef_ @ whitening, machine.intercept_)
 
 
-def train_regressor(rng: Generator, recipe: Recipe, features: Array, values: Array, margin: float) -> Svm:
-    """One machine for each column of (n, outputs) values. Misses within `margin` cost nothing."""
+def train_regressor(
+    rng: Generator, recipe: Recipe, features: Array, values: Array, margin: float, weights: Array | None = None
+) -> Svm:
+    """One machine for each column of (n, outputs) values, of which NaN is unknown. Misses within `margin` are free."""
     svm, mapped, whitening = _kernel_map(rng, recipe, features)
-    middles = np.median(values, 0)
+    middles, weights = np.nanmedian(values, 0), np.ones(len(values)) if weights is None else weights
     machines = [
-        LinearSVR(C=recipe.cost, epsilon=margin, tol=1e-3, max_iter=5000, random_state=0).fit(mapped, column)
-        for column in (values - middles).T
+        LinearSVR(C=recipe.cost, epsilon=margin, tol=1e-3, max_iter=5000, random_state=0).fit(
+            mapped[known], column[known], weights[known]
+        )
+        for column, known in zip((values - middles).T, np.isfinite(values).T, strict=True)
     ]
-    weights, bias = np.stack([m.coef_ for m in machines]), np.concatenate([m.intercept_ for m in machines])
-    return with_outputs(svm, weights @ whitening, bias + middles)
+    slopes, bias = np.stack([m.coef_ for m in machines]), np.concatenate([m.intercept_ for m in machines])
+    return with_outputs(svm, slopes @ whitening, bias + middles)
 
 
-def calibrate(svm: Svm, features: Array, classes: Array) -> Svm:
+def calibrate(svm: Svm, features: Array, classes: Array, weights: Array | None = None) -> Svm:
     """Platt scaling on held-out faces, folded into the weights. The outputs become one logit per class."""
-    platt = LogisticRegression(C=10, max_iter=2000).fit(decide(svm, features), classes)
+    platt = LogisticRegression(C=10, max_iter=2000).fit(decide(svm, features), classes, weights)
     slopes, offsets = platt.coef_, platt.intercept_
     if len(slopes) == 1:
         slopes, offsets = np.vstack([0 * slopes, slopes]), np.append(0, offsets)
     return with_outputs(svm, slopes @ svm.weights, slopes @ svm.bias + offsets)
 
 
-def band_sigmoids(estimates: Array, truths: Array, edges: Sequence[float]) -> Array:
-    """For each edge, the slope and offset of the logit that the truth lies above it."""
-    platts = [LogisticRegression(max_iter=2000).fit(estimates[:, None], truths > edge) for edge in edges]
-    return np.array([(platt.coef_.item(), platt.intercept_.item()) for platt in platts])
+def band_sigmoids(estimates: Array, truths: Array, edges: Sequence[float], spreads: Array | float = 1) -> Array:
+    """For each edge, the slope and offset of the logit that the truth lies above it, as `Bands` reads them."""
+    inputs = np.column_stack([estimates / spreads, np.ones(len(estimates)) / spreads])
+    platt = LogisticRegression(C=1e3, fit_intercept=False, max_iter=2000)
+    return np.array([platt.fit(inputs, truths > edge).coef_[0].copy() for edge in edges])
 
 
 def linear_machine(weights: Array) -> Svm:

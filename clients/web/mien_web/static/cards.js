@@ -110,10 +110,11 @@ function describe(card, face, number, mirrored) {
   const facts = [
     ["Expression", guess(face.expression)],
     ["Gender", guess(face.gender)],
-    ["Age", age && `about ${Math.round(age.years)}`],
+    ["Age", age && `about ${Math.round(age.years)}${age.high ? ` (${Math.round(age.low)} to ${Math.round(age.high)})` : ""}`],
     ...Object.entries(face.labels ?? {}).map(([name, answer]) => [name, guess(answer)]),
     ["Pose", pose?.label],
     ["Yaw, pitch, roll", pose && [pose.yaw, pose.pitch, pose.roll].map((angle) => `${Math.round(angle)}°`).join(", ")],
+    ["A real face", percent(face.score)],
     ["Confidence", percent(face.confidence)],
     ["Texture similarity", face.texture_similarity.toFixed(2)],
   ];

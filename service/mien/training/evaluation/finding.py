@@ -1,6 +1,7 @@
 """Are the faces found, do the landmarks sit on them, and does `confidence` say so?"""
 
 from collections.abc import Iterable
+from itertools import cycle
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
@@ -10,14 +11,15 @@ from mien.aam.fitter import without_search
 from mien.geometry import Array, apply, invert, overlaps, square_affine
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import landmark_error
+from mien.pipeline.outputs import Result
 from mien.training.confidence import GOOD_FIT, random_box
 from mien.training.data import Sample
 from mien.training.evaluation.answers import Evaluation, Figures, boxes_of, face_at, mean, ranked_higher, share
 from mien.training.evaluation.report import Case
 from mien.training.presence import FALSE_OVERLAP, FOUND_OVERLAP
+from mien.training.progress import progress
 
 _CLEAR_WIDTH = 40
-_ROLL = 45
 
 
 class Match(NamedTuple):
@@ -40,17 +42,29 @@ def landmarks(run: Evaluation, name: str) -> Figures:
     return _fit_figures(matches) | {"error_without_search": _fit_figures(unsearched)["error"]}
 
 
-def rolled(run: Evaluation) -> Figures:
-    """`300w`, turned until each face has the steepest roll that is promised, to either side by turns."""
+def rolled(run: Evaluation, degrees: tuple[int, ...]) -> Figures:
+    """`300w`, turned until each face has one of these rolls, by turns."""
     matches = []
-    for index, sample in enumerate(run.data.load(run.split, "300w")):
+    for sample, roll in zip(run.data.load(run.split, "300w"), cycle(degrees)):
         x, y = sample.landmarks[45] - sample.landmarks[36]
         side = max(sample.picture.pixels.shape)
-        degrees = np.degrees(np.arctan2(y, x)) + _ROLL * (-1) ** index
-        affine = square_affine(sample.picture.width / 2, sample.picture.height / 2, side, degrees)
+        turn = np.degrees(np.arctan2(y, x)) + roll
+        affine = square_affine(sample.picture.width / 2, sample.picture.height / 2, side, turn)
         faces = run.analyzer.analyze(sample.picture.crop(affine, side, fill=128)).faces
         matches.append(_match(faces, (apply(invert(affine), sample.landmarks) + 0.5) * side - 0.5))
     return _fit_figures(matches)
+
+
+def on_plain_background(run: Evaluation, name: str) -> Figures:
+    """A set of crops, as photos. Where it has profiles, only those."""
+    samples = [sample for sample in run.data.load(run.split, name) if sample.face.get("view") != "frontal"]
+    results = run.analyzer.analyze_batch(sample.on_plain_background().encoded for sample in progress(samples, name))
+    faces: list[Any] = [result.faces[0] for result in results if isinstance(result, Result) and result.faces]
+    return {
+        "found": 100 * len(faces) / max(len(samples), 1),
+        "median_score": np.median([face.score for face in faces] or 0),
+        "sure_of_a_smile": share(face.expression.scores.get("smile", 0) > 0.8 for face in faces),
+    }
 
 
 def confidence(run: Evaluation) -> Figures:
@@ -77,15 +91,31 @@ def scenes(run: Evaluation) -> Figures:
     return {"found": share(found), "false_per_100_scenes": 100 * len(false) / max(len(analysed), 1)}
 
 
+def false_faces(run: Evaluation, name: str) -> Figures:
+    analysed = run.analysed(name)
+    run.report.worst(f"{name}: false faces", [case for pair in analysed for case in _false_cases(*pair)])
+    return {"false_per_100_scenes": 100 * mean(len(faces) for _, faces in analysed)}
+
+
+def calibration(run: Evaluation) -> Figures:
+    """Of `score`, over all that may be a face in `wider` and `things`. `wider`'s hard faces count for neither side."""
+    stated, real = [], []
+    for scene in progress(run.data.load(run.split, "wider", "things"), "score"):
+        faces: list[Any] = run.analyzer.analyze(scene.encoded, min_score=0.01).faces
+        for face, row in zip(faces, overlaps(boxes_of(faces), scene.boxes) >= FALSE_OVERLAP, strict=True):
+            if row[scene.clear].any() or not row.any():
+                stated.append(face.score)
+                real.append(row.any())
+    return {"calibration_error": run.calibration_error("score", stated, real)}
+
+
 def non_faces(run: Evaluation) -> Figures:
     """Also how often a real face's fit scores above one forced on a scene with no face."""
     rng = np.random.default_rng(0)
-    analysed = run.analysed("empty")
     real = [match.face for match in _matches(run, "300w") if match.face]
-    boxes = [(scene, random_box(rng, scene.picture)) for scene, _ in analysed for _ in range(5)]
+    boxes = [(scene, random_box(rng, scene.picture)) for scene in run.data.load(run.split, "empty") for _ in range(5)]
     forced = [run.analyzer.analyze(scene.encoded, box=box).faces[0] for scene, box in boxes]
-    run.report.worst("empty: false faces", [case for pair in analysed for case in _false_cases(*pair)])
-    figures = {"false_per_100_scenes": 100 * mean(len(faces) for _, faces in analysed)}
+    figures = false_faces(run, "empty")
     for name in "texture_similarity", "confidence":
         scores = ([getattr(face, name) for face in faces] for faces in (real, forced))
         figures[f"{name}_ranks_faces_higher"] = ranked_higher(*scores)
@@ -93,7 +123,7 @@ def non_faces(run: Evaluation) -> Figures:
 
 
 def _false_cases(scene: Sample, faces: Iterable[Any]) -> list[Case]:
-    return [Case(scene, np.array(face.box), face.confidence, f"{face.confidence:.2f}") for face in faces]
+    return [Case(scene, np.array(face.box), face.score, f"{face.score:.2f}") for face in faces]
 
 
 def _fit_figures(matches: list[Match]) -> Figures:

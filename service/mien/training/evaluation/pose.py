@@ -5,8 +5,10 @@ from typing import Any
 import numpy as np
 
 from mien.classifiers.labels import PITCH_EDGES, YAW_EDGES
+from mien.kernels.boxes import face_boxes
 from mien.training.data import Sample
-from mien.training.evaluation.answers import Evaluation, Figures, mean, share
+from mien.training.evaluation.answers import Evaluation, Figures, face_at, mean, share
+from mien.training.presence import FALSE_OVERLAP
 
 
 def everyday(run: Evaluation) -> Figures:
@@ -21,6 +23,17 @@ def everyday(run: Evaluation) -> Figures:
 def wide(run: Evaluation) -> Figures:
     pairs = run.largest("pointing04", lambda labels: abs(labels["yaw"]) <= 45 and abs(labels["pitch"]) <= 30)
     return _angle_figures(run, "pointing04", pairs, "yaw", "pitch")
+
+
+def extreme(run: Evaluation) -> Figures:
+    """`aflw2000` composes its angles in another order, so only its yaw compares."""
+    pairs = [
+        (sample, face_at(faces, face_boxes(sample.landmarks[None])[0], FALSE_OVERLAP))
+        for sample, faces in run.analysed("aflw2000")
+    ]
+    yaws = [(sample.face["yaw"], face.pose.yaw) for sample, face in pairs if face]
+    overshoot = mean((said - truth) * np.sign(truth) for truth, said in yaws if abs(truth) > 60)
+    return _angle_figures(run, "aflw2000", pairs, "yaw") | {"overshoot_past_60": overshoot}
 
 
 def sides(run: Evaluation) -> Figures:

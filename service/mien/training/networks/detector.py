@@ -14,9 +14,9 @@ from mien.training.networks.bank import Sampler, augment, into_crops, on_device
 from mien.training.networks.export import export
 from mien.training.networks.faces import FaceTable
 from mien.training.networks.layers import DownBlock, convolution, separable
-from mien.training.networks.loop import begin, fit_student, infer
+from mien.training.networks.loop import begin, fit_student, start_from_base
+from mien.training.networks.weights import float_weights
 from mien.training.runner import Parts, Runner
-from mien.training.settings import DETECTOR
 
 _CROP = 128
 # The face sizes, in the network's pixels, that each grid answers for.
@@ -132,16 +132,19 @@ def _grid_loss(grid: Tensor, faces: Tensor, background: Tensor, stride: int, sma
     return focal + 0.15 * (owner * misses).sum()
 
 
-def train_detector(faces: FaceTable, runner: Runner, settings: SimpleNamespace = DETECTOR) -> Parts:
+def train_detector(faces: FaceTable, runner: Runner, settings: SimpleNamespace) -> Parts:
     schedule = begin(runner, "detector", settings)
     network, scenes = DetectorNetwork(), Scenes(faces, settings)
+    start_from_base(network, "detector", runner)
 
     def batch_loss() -> Tensor:
         crops, in_view, background = scenes.draw()
         blocks = functional.pixel_unshuffle(crops[:, None] - 128, BLOCK).permute(0, 2, 3, 1)
-        grids = zip(infer(network, blocks), STRIDES, _SIZES, strict=True)
+        # In float32, since a CPU takes thirty times as long over a strided depthwise convolution in bfloat16.
+        grids = zip(network(blocks), STRIDES, _SIZES, strict=True)
         fine, middle = (_grid_loss(grid, in_view, background, stride, *sizes) for grid, stride, sizes in grids)
         return (fine + middle) / (4 * len(crops))
 
-    fit_student("Detector", network, batch_loss, schedule)
-    return {"detector": export(network, torch.zeros(1, _CROP // BLOCK, _CROP // BLOCK, BLOCK**2), [1, 2])}
+    fit_student("Detector", network, batch_loss, schedule, settings.rate)
+    example = torch.zeros(1, _CROP // BLOCK, _CROP // BLOCK, BLOCK**2)
+    return {"detector": export(network, example, [1, 2])} | float_weights("detector", network)

@@ -14,9 +14,11 @@ from mien.pipeline.model import Model
 from mien.training.data import Data
 from mien.training.examples import locate
 from mien.training.networks.bank import Bank, Sampler, augment, on_device
-from mien.training.networks.descriptor import encoder
-from mien.training.networks.export import load_quantised, quantised
-from mien.training.networks.loop import begin, fit_student, infer
+from mien.training.networks.descriptor import with_head
+from mien.training.networks.export import quantised
+from mien.training.networks.loop import begin, fit_student, infer, start_from_base
+from mien.training.networks.trait_teacher import OUTPUTS
+from mien.training.networks.weights import float_weights, load_weights
 from mien.training.runner import Parts, Runner
 from mien.training.settings import EMBEDDING_NETWORK as SETTINGS
 
@@ -49,14 +51,16 @@ def load_people(data: Data, model: Model) -> People:
     return People(bank, affines, on_device(abs(yaws) < FRONTAL_YAW), people[:, 0], counts)
 
 
-def train_embedding_network(people: People, descriptor: bytes, runner: Runner) -> Parts:
-    schedule, network = begin(runner, "embedding", SETTINGS), encoder()
+def train_embedding_network(people: People, runner: Runner) -> Parts:
+    settings = runner.plan.recipe(SETTINGS)
+    schedule, descriptor = begin(runner, "embedding", settings), with_head(sum(OUTPUTS))
+    load_weights(descriptor, "descriptor", runner.bundle.folder, runner.output)
+    start_from_base(network := descriptor[0], "embedding", runner)
     groups = [(np.flatnonzero((people.sets == name) & (people.counts > 1)), n) for name, n in SETTINGS.batch.items()]
     groups.append((np.flatnonzero(people.counts == 1), SETTINGS.lone_faces))
     draw = Sampler([(members, n) for members, n in groups if len(members)])
     counts, firsts = on_device(people.counts), on_device(people.counts.cumsum() - people.counts)
     examples = people.crops(torch.randint(len(people.affines), (512,), device=counts.device))
-    load_quantised(network, descriptor, examples)
 
     def batch_loss() -> Tensor:
         """The contrastive loss: each face must pick its person's other face out of the batch."""
@@ -72,5 +76,5 @@ def train_embedding_network(people: People, descriptor: bytes, runner: Runner) -
             (vectors @ vectors.T / SETTINGS.temperature).masked_fill(ignored, -1e4), partners
         )
 
-    fit_student("Embedding", network, batch_loss, schedule, SETTINGS.rate, SETTINGS.weight_decay)
-    return {"embedding": quantised(network, examples)}
+    fit_student("Embedding", network, batch_loss, schedule, settings.rate, SETTINGS.weight_decay)
+    return {"embedding": quantised(network, examples)} | float_weights("embedding", network)

@@ -10,18 +10,26 @@ from numpy.random import Generator
 from mien.aam.scheme import IBUG, Scheme
 from mien.geometry import Aligner, Array, apply
 from mien.imaging.decode import load_picture
+from mien.imaging.pyramid import Pyramid
 from mien.kernels.boxes import box_affines
 from mien.landmarks import MIRRORED
 from mien.pipeline.finder import TIGHT_CROP_BOX
 from mien.training.data import Data, Sample
+from mien.training.masking import wear_mask
 from mien.training.networks.bank import Bank
 from mien.training.portraits import Portrait, load_portraits, make_template
 from mien.training.reposing import repose
 
 LANDMARKED = "300w", "wflw"
-SCENES = "wider", "empty"
-SETS = *LANDMARKED, *SCENES, "fairface", "ferplus", "genki", "london", "pointing04"
-REPOSED, OWN = "reposed", "own"
+SCENES = "wider", "empty", "things", "drawn"
+CROPS = "fairface", "fairface-large", "ferplus", "ferplus-mixed", "cfp", "masks", "shut"
+UNBOXED = "genki", "london", "fgnet"
+SETS = *LANDMARKED, *SCENES, *CROPS, *UNBOXED, "pointing04", "aflw2000"
+REPOSED, MASKED, OWN = "reposed", "masked", "own"
+_WITH_LANDMARKS = *LANDMARKED, REPOSED, MASKED, OWN
+BOXED = *_WITH_LANDMARKS, "wider", "pointing04", "aflw2000"
+# A teacher whose answer overlaps a given box less has found something else.
+LEAST_OVERLAP = 0.4
 
 _STEEPEST_PITCH = 60
 # Where a portrait's face is first looked for, as shares of its sides.
@@ -52,12 +60,12 @@ class FaceTable:
         scheme = Scheme(template, to_ibug)
         self.boxes = np.concatenate([_boxes(sample, scheme) for sample in samples], dtype=np.float32)
         self.boxes[:, 2:] = self.boxes[:, 2:].clip(1)
-        self._box_affines = box_affines(self.boxes, scheme.boxes(template[None])[0])
-        self.landmarked = self.of(*LANDMARKED, REPOSED, OWN)
+        self.box_affines = box_affines(self.boxes, scheme.boxes(template[None])[0])
+        self.landmarked = self.of(*_WITH_LANDMARKS)
         self.landmarks = np.stack([self.sample(face).landmarks for face in self.landmarked])
         # Until a teacher has seen it, a face without landmarks has the template in its box.
         count = len(self.owners)
-        self.pseudo = PseudoLabels(apply(self._box_affines, template), np.zeros((count, 2)), np.full(count, np.inf))
+        self.pseudo = PseudoLabels(apply(self.box_affines, template), np.zeros((count, 2)), np.full(count, np.inf))
         self.keep_true_landmarks()
 
     def keep_true_landmarks(self) -> None:
@@ -74,7 +82,7 @@ class FaceTable:
     def affines(self) -> Array:
         """Aligned to each face's landmarks, or to its box where it has none."""
         found = np.isfinite(self.pseudo.uncertainties)
-        return np.where(found[:, None, None], self.align(self.pseudo.shapes), self._box_affines)
+        return np.where(found[:, None, None], self.align(self.pseudo.shapes), self.box_affines)
 
     def groups(self, batch: Mapping[str, int], least_width: float) -> list[tuple[Array, int]]:
         """For a `Sampler`. The rare faces that are turned far are repeated."""
@@ -97,16 +105,19 @@ def load_faces(data: Data, rng: Generator) -> FaceTable:
     samples = [
         sample
         for sample in data.load("train", *SETS)
-        if not sample.faces or abs(sample.face.get("pitch", 0)) <= _STEEPEST_PITCH
+        if sample.set != "pointing04" or abs(sample.face["pitch"]) <= _STEEPEST_PITCH
     ]
     decoded = Parallel(-1, batch_size=64)(delayed(load_picture)(sample.encoded) for sample in samples)
     for sample, picture in zip(samples, decoded, strict=True):
         sample.picture = picture
-    return FaceTable(samples + as_samples(REPOSED, reposed), make_template(portraits), IBUG, MIRRORED)
+    bare = portraits[::2] + reposed[1::4]
+    masked = [Portrait(Pyramid(wear_mask(rng, picture.pixels, shape)), shape) for picture, shape in bare]
+    samples += as_samples(REPOSED, reposed) + as_samples(MASKED, masked)
+    return FaceTable(samples, make_template(portraits), IBUG, MIRRORED)
 
 
 def _boxes(sample: Sample, scheme: Scheme) -> Array:
-    if sample.set in (*LANDMARKED, REPOSED, OWN):
+    if sample.set in (*_WITH_LANDMARKS, "aflw2000"):
         return scheme.boxes(sample.landmarks[None])
     if sample.set in (*SCENES, "pointing04"):
         return sample.boxes

@@ -12,6 +12,7 @@ from mien.aam.scheme import IBUG
 from mien.classifiers.descriptor import CROP, descriptor_affines
 from mien.errors import BadData
 from mien.geometry import Array
+from mien.kernels.boxes import detection_affines
 from mien.training.confidence import random_box
 from mien.training.networks.bank import Sampler, augment, on_device
 from mien.training.networks.descriptor import with_head
@@ -19,7 +20,7 @@ from mien.training.networks.detector import train_detector
 from mien.training.networks.export import quantised
 from mien.training.networks.faces import OWN, FaceTable, as_samples
 from mien.training.networks.loop import begin, fit_student, infer
-from mien.training.networks.start_shape import faceless_affines, mine_false_alarms, train_start_shape
+from mien.training.networks.start_shape import is_faceless, mine_false_alarms, train_start_shape
 from mien.training.own.dataset import AGE
 from mien.training.own.transfer import is_ibug, mirror_order
 from mien.training.portraits import Portrait, make_template
@@ -42,8 +43,8 @@ class FromScratch:
 
     def detector(self) -> Parts:
         sets = sorted(set(self._faces.picture_sets.tolist()))
-        settings = SimpleNamespace(steps=DETECTOR.steps, batch={OWN: OWN_BATCH.faces}, wholly_labelled=sets)
-        settings.anywhere = dict.fromkeys(sets, OWN_BATCH.others // len(sets))
+        own = {"batch": {OWN: OWN_BATCH.faces}, "anywhere": dict.fromkeys(sets, OWN_BATCH.others // len(sets))}
+        settings = SimpleNamespace(**vars(DETECTOR) | own | {"wholly_labelled": sets})
         return train_detector(self._faces, self._runner, settings)
 
     def start(self, rng: Generator) -> Parts:
@@ -52,10 +53,12 @@ class FromScratch:
         # The detector may raise no false alarm in pictures that it knows.
         for index, sample in enumerate(faces.samples):
             detections = np.pad([random_box(rng, sample.picture) for _ in range(_RANDOM_BOXES)], ((0, 0), (0, 2)))
-            false_alarms[index] = np.concatenate([false_alarms[index], faceless_affines(detections, faces, index)])
+            others = detection_affines(detections[is_faceless(detections, faces, index)])
+            false_alarms[index] = np.concatenate([false_alarms[index], others])
         if not any(map(len, false_alarms.values())):
             raise BadData("The faces fill their pictures, which leaves no background. Name a folder of `backgrounds`.")
-        settings = SimpleNamespace(steps=START.steps, batch={OWN: OWN_BATCH.faces}, background=OWN_BATCH.others)
+        own = {"batch": {OWN: OWN_BATCH.faces}, "background": {f"{OWN} empty": OWN_BATCH.others}, "turned": 2}
+        settings = SimpleNamespace(**vars(START) | own)
         # Portraits give too few false alarms to weigh, so a face is believed when the two logits add up to it.
         presence = {"weights": np.array([1.0, 1, 0]), "threshold": np.zeros(1)}
         return train_start_shape(faces, false_alarms, self._runner, settings) | {"presence": presence}

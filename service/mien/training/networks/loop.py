@@ -10,7 +10,9 @@ import torch
 from torch import Tensor, nn
 from torch.optim import AdamW, Optimizer
 
+from mien.bundle import Bundle
 from mien.training.networks.bank import DEVICE
+from mien.training.networks.weights import load_weights
 from mien.training.progress import console, progress
 from mien.training.runner import Runner
 
@@ -19,6 +21,9 @@ ON_GPU = DEVICE.type == "cuda"
 _HAS_BFLOAT16 = ON_GPU or torch.cpu.get_capabilities().get("avx512_bf16", False)
 _CHECKPOINT_STEPS = 2000 if ON_GPU else 100
 _WARM_UP_STEPS = 3
+# On a CPU, compiling takes minutes and halves the time of a step.
+_WORTH_COMPILING = 2000
+_USUAL_RATE = 0.015
 
 
 @dataclass(frozen=True)
@@ -84,19 +89,28 @@ def infer(network: nn.Module, inputs: Tensor) -> Any:
     return outputs.float() if isinstance(outputs, Tensor) else [output.float() for output in outputs]
 
 
+def start_from_base(network: nn.Module, name: str, runner: Runner) -> None:
+    if runner.plan.base:
+        load_weights(network, name, Bundle.find(runner.plan.base).folder)
+
+
 def fit_student(
     title: str,
     network: nn.Module,
     batch_loss: Callable[[], Tensor],
     schedule: Schedule,
-    rate: float = 0.015,
+    rate: float = _USUAL_RATE,
     weight_decay: float = 0.03,
 ) -> None:
     network.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
     hidden = {name: p for name, p in network.named_parameters() if p.ndim > 1 and "head" not in name}
     others = [p for name, p in network.named_parameters() if name not in hidden]
-    optimisers = Muon([parameter_group([*hidden.values()], rate)], weight_decay), adam([parameter_group(others, 0.002)])
-    fit_network(title, network, optimisers, torch.compile(batch_loss, disable=not ON_GPU), schedule)
+    optimisers = (
+        Muon([parameter_group([*hidden.values()], rate)], weight_decay),
+        adam([parameter_group(others, 0.002 * (rate / _USUAL_RATE) ** 0.5)]),
+    )
+    compiled = torch.compile(batch_loss, disable=not ON_GPU and schedule.steps < _WORTH_COMPILING)
+    fit_network(title, network, optimisers, compiled, schedule)
 
 
 def fit_network(

@@ -8,7 +8,7 @@ from mien.geometry import Array, affine_side, apply, compose, overlaps, square_a
 from mien.kernels.boxes import face_boxes
 from mien.landmarks import MIRRORED
 from mien.training.networks.bank import Sampler, augment, on_device, seen_angles, seen_shapes
-from mien.training.networks.faces import FaceTable, PseudoLabels
+from mien.training.networks.faces import CROPS, LEAST_OVERLAP, UNBOXED, FaceTable, PseudoLabels
 from mien.training.networks.loop import Schedule, begin, infer
 from mien.training.networks.teacher import Teacher, in_batches
 from mien.training.runner import Runner
@@ -16,8 +16,6 @@ from mien.training.settings import SHAPE_TEACHER
 
 _DEGREES_PER_UNIT = 30
 _CROP = 168
-_UNBOXED = "genki", "london"
-_LEAST_OVERLAP = 0.4
 _WIDER_MIRROR = square_affine(0, 0, 1.05) * np.array([-1, 1, 1], np.float32)
 
 
@@ -63,10 +61,10 @@ class PseudoLabeller:
         """Angles wait for a second round, since the faces that have them must first be found."""
         faces = self.faces
         self.learn("Shape teacher", {}, self.schedule.part("landmarks", 0.4))
-        self.settle(faces.of(*_UNBOXED, "pointing04"), passes=6)
+        self.settle(faces.of(*UNBOXED, "pointing04"), passes=6)
         self.learn("Shape teacher, with angles", SHAPE_TEACHER.pose_batch, self.schedule.part("angles", 0.6))
-        self.settle(faces.of("wider"), passes=2)
-        self.settle(faces.of("fairface", "ferplus", *_UNBOXED, "pointing04"), passes=1)
+        self.settle(faces.of("wider", "aflw2000"), passes=2)
+        self.settle(faces.of(*CROPS, *UNBOXED, "pointing04"), passes=1)
         return self.label()
 
     def learn(self, title: str, posed: dict[str, int], schedule: Schedule) -> None:
@@ -118,7 +116,7 @@ class PseudoLabeller:
         pseudo.angles[which] = (angles + mirrored_angles * (-1, 1)) / 2
         pseudo.uncertainties[which] = np.linalg.norm(straight - mirrored, axis=2).mean(1) / affine_side(affines)
         for face in faces.of("wider"):
-            if overlaps(face_boxes(pseudo.shapes[face, None]), faces.boxes[face, None]) < _LEAST_OVERLAP:
+            if overlaps(face_boxes(pseudo.shapes[face, None]), faces.boxes[face, None]) < LEAST_OVERLAP:
                 pseudo.uncertainties[face] = np.inf
         faces.keep_true_landmarks()
         return pseudo

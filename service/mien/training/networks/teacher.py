@@ -38,6 +38,11 @@ class Teacher(nn.Module):
         fit_network(title, self, [adam(groups, 0.05)], batch_loss, schedule)
 
 
+@torch.no_grad()
 def in_batches(answer: Callable[[Tensor], Tensor], rows: Tensor) -> Tensor:
-    with torch.no_grad():
-        return torch.cat([answer(batch) for batch in rows.split(1024 if rows.is_cuda else 32)])
+    """Into one tensor. Kept apart, the small answers would pin gigabytes of freed memory between them."""
+    size, first = 1024 if rows.is_cuda else 32, answer(rows[:1])
+    answers = first.new_empty(len(rows), *first.shape[1:])
+    for batch, place in zip(rows.split(size), answers.split(size), strict=True):
+        place.copy_(answer(batch))
+    return answers

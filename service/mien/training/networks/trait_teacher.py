@@ -1,5 +1,8 @@
 """The trait teacher, which answers for every face and for many blends of two; and what it shares with its student."""
 
+from collections.abc import Callable
+from functools import partial
+from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,16 +16,17 @@ from mien.classifiers.labels import EXPRESSIONS, GENDERS
 from mien.geometry import Array
 from mien.training.data import Sample
 from mien.training.networks.bank import DEVICE, Sampler, augment, on_device
-from mien.training.networks.faces import LANDMARKED, FaceTable
+from mien.training.networks.faces import FaceTable
 from mien.training.networks.loop import begin, infer
 from mien.training.networks.teacher import Teacher, in_batches
 from mien.training.runner import Runner
-from mien.training.settings import TRAIT_TEACHER
+from mien.training.settings import TRAIT_TEACHER, Plan
 
-_CROP = 128
+CROP = 128
 _LEAST_WIDTH = 28
-_AGE_STEPS = on_device([2.5, 9.5, 19.5, 29.5, 39.5, 49.5, 59.5, 69.5])
-_SMILE, _UNKNOWN, _NO_SMILE = EXPRESSIONS.index("smile"), -1, -2
+AGE_STEPS = np.array([2.5, 9.5, 19.5, 29.5, 39.5, 49.5, 59.5, 69.5])
+_AGE_STEPS = on_device(AGE_STEPS)
+_SMILE, _UNKNOWN = EXPRESSIONS.index("smile"), -1
 
 # The logit of being male; the age in decades from 30; logits of being past each age; and of each expression.
 OUTPUTS = [1, 1, len(_AGE_STEPS), len(EXPRESSIONS)]
@@ -49,29 +53,32 @@ class Traits:
         lower = torch.linspace(-10, 9, size, device=pairs.device).sigmoid()
         return first.lerp(second, weights[:, :1].lerp(weights[:, 1:], lower)[..., None])
 
-    def label_loss(self, outputs: Tensor, faces: Tensor) -> Tensor:
-        """Each face counts for the labels that it has."""
+    def label_losses(self, outputs: Tensor, faces: Tensor) -> tuple[Tensor, Tensor]:
+        """For gender and age, and for expression. Each face counts for the labels that it has."""
         male, decades, past, expressions = outputs.split(OUTPUTS, 1)
-        gender, years, expression = self._labels[faces].T
+        (gender, years, no_smile), votes = self._labels[faces, :3].T, self._labels[faces, 3:]
         gender_loss = _cross_entropy(male, 0.01 + 0.98 * gender[:, None])
         age_loss = 0.4 * functional.smooth_l1_loss(decades[:, 0], (years - 30) / 10, beta=0.4, reduction="none")
         age_loss = age_loss + 2 * _cross_entropy(past, (years[:, None] > _AGE_STEPS).float())
-        named = functional.cross_entropy(
-            expressions, expression.long().clamp(0), reduction="none", label_smoothing=0.03
-        )
+        named = functional.cross_entropy(expressions, votes.lerp(votes.mean(1, keepdim=True), 0.03), reduction="none")
         unsmiling = -torch.log1p(-0.99 * expressions.softmax(1)[:, _SMILE])
-        expression_loss = named * (expression >= 0) + unsmiling * (expression == _NO_SMILE)
-        return (1.5 * gender_loss * (gender >= 0) + age_loss * (years >= 0) + expression_loss).mean()
+        lasting = 1.5 * gender_loss * (gender >= 0) + age_loss * (years >= 0)
+        return lasting.mean(), (named + unsmiling * no_smile).mean()
 
 
-def distillation_loss(outputs: Tensor, taught: Tensor) -> Tensor:
-    """Logits are softened, so that the student also learns how plain each face is."""
+def distillation_loss(outputs: Tensor, taught: Tensor, faith: float) -> Tensor:
+    """Logits are softened, so that the student also learns how plain each face is.
+
+    `faith` is the share of the teacher's word on expressions that counts. The rest is only its word on smiles.
+    """
     male, decades, past, expressions = outputs.split(OUTPUTS, 1)
     true_male, true_decades, true_past, true_expressions = taught.split(OUTPUTS, 1)
     loss = 6 * _cross_entropy(male / 2, (true_male / 2).sigmoid()).mean()
     loss = loss + 4 * _cross_entropy(past / 1.5, (true_past / 1.5).sigmoid()).mean()
     loss = loss + 0.6 * functional.smooth_l1_loss(decades, true_decades, beta=0.3)
-    return loss + 1.5 * functional.cross_entropy(expressions / 2, (true_expressions / 2).softmax(1))
+    shares = (true_expressions / 2).softmax(1)
+    smiles = _cross_entropy((expressions / 2).softmax(1)[:, _SMILE, None].logit(1e-5), shares[:, _SMILE, None])
+    return loss + 1.5 * smiles.mean().lerp(functional.cross_entropy(expressions / 2, shares), faith)
 
 
 def _cross_entropy(logits: Tensor, truths: Tensor) -> Tensor:
@@ -81,9 +88,7 @@ def _cross_entropy(logits: Tensor, truths: Tensor) -> Tensor:
 def _labels(sample: Sample) -> list[float]:
     face = sample.face
     gender = GENDERS.index(face["gender"]) if "gender" in face else _UNKNOWN
-    smile = (_SMILE if face["smile"] else _NO_SMILE) if "smile" in face else _UNKNOWN
-    expression = EXPRESSIONS.index(face["expression"]) if "expression" in face else smile
-    return [gender, _UNKNOWN if sample.years is None else sample.years, expression]
+    return [gender, _UNKNOWN if sample.years is None else sample.years, face.get("smile") is False, *sample.votes]
 
 
 class SoftTargets(NamedTuple):
@@ -103,23 +108,36 @@ class TraitTeacher(Teacher):
         return self.head(self.tokens(crops).mean(1))
 
 
-def soft_targets(faces: FaceTable, traits: Traits, runner: Runner) -> SoftTargets:
+def train_trait_teacher(faces: FaceTable, traits: Traits, runner: Runner) -> Callable[[Tensor], Tensor]:
     schedule = begin(runner, "trait teacher", TRAIT_TEACHER)
     teacher = TraitTeacher(runner.plan.trait_teacher)
-    draw = Sampler((faces.of(name), count) for name, count in TRAIT_TEACHER.batch.items())
+    draw = Sampler((faces.of(*names.split()), count) for names, count in TRAIT_TEACHER.batch.items())
 
     def batch_loss() -> Tensor:
         drawn = draw()
-        crops = traits.crops(drawn, _CROP, traits.changes(len(drawn)), augment.chance(0.1, len(drawn)))
-        return traits.label_loss(infer(teacher, augment.degrade(augment.occlude(crops, 0.2), 0.5)), drawn)
+        crops = traits.crops(drawn, CROP, traits.changes(len(drawn)), augment.chance(0.1, len(drawn)))
+        outputs = infer(teacher, augment.degrade(augment.occlude(crops, 0.2), 0.5))
+        return torch.add(*traits.label_losses(outputs, drawn))
 
     teacher.learn("Trait teacher", batch_loss, TRAIT_TEACHER.rate, schedule)
-    pairs, weights = _choose_blends(np.random.default_rng(schedule.seed), faces, schedule.steps)
+    return partial(infer, teacher)
+
+
+def soft_targets(
+    faces: FaceTable,
+    traits: Traits,
+    teacher: Callable[[Tensor], Tensor],
+    size: int,
+    plan: Plan,
+    settings: SimpleNamespace,
+) -> SoftTargets:
+    """`teacher` takes crops of a `size`. `settings` are its student's."""
+    pairs, weights = _choose_blends(np.random.default_rng(plan.seed), faces, plan.steps(settings), settings)
     all_pairs, all_weights = on_device(pairs), on_device(weights)
 
     def answer(rows: Tensor) -> Tensor:
         changes = traits.changes(len(rows), 0.3, stretch=0.008)
-        return infer(teacher, traits.blends(all_pairs[rows], all_weights[rows], _CROP, changes))
+        return teacher(traits.blends(all_pairs[rows], all_weights[rows], size, changes))
 
     outputs = in_batches(answer, on_device(np.arange(len(pairs))))
     # The real faces are shown most often, so they get the mean of several views.
@@ -128,12 +146,12 @@ def soft_targets(faces: FaceTable, traits: Traits, runner: Runner) -> SoftTarget
     return SoftTargets(pairs, weights, outputs.half().cpu().numpy())
 
 
-def _choose_blends(rng: Generator, faces: FaceTable, steps: int) -> tuple[Array, Array]:
-    real = faces.of(*TRAIT_TEACHER.batch, *LANDMARKED, "wider")
+def _choose_blends(rng: Generator, faces: FaceTable, steps: int, settings: SimpleNamespace) -> tuple[Array, Array]:
+    real = faces.of(*" ".join(settings.batch).split())
     real = real[np.isfinite(faces.pseudo.uncertainties[real]) & (faces.boxes[real, 2] >= _LEAST_WIDTH)]
     by_yaw = real[np.argsort(faces.pseudo.angles[real, 0], kind="stable")]
-    count = TRAIT_TEACHER.blends_per_step * steps
-    reach = TRAIT_TEACHER.neighbours
+    count = settings.blends_per_step * steps
+    reach = settings.neighbours
     first = rng.integers(len(real), size=count)
     second = len(real) - 1 - abs(len(real) - 1 - abs(first + rng.integers(-reach, reach, count) // 2))
     even, halves = rng.uniform(0.15, 0.5, (count, 1)), rng.uniform(0, 0.3, (count, 2)) + np.array([0, 0.7])

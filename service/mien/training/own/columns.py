@@ -11,7 +11,6 @@ from numpy.random import Generator
 
 from mien.bundle import Bundle
 from mien.classifiers.attributes import ATTRIBUTES
-from mien.classifiers.labels import AGE_EDGES
 from mien.errors import BadData
 from mien.faces import Faces
 from mien.geometry import Array
@@ -19,12 +18,12 @@ from mien.imaging.decode import load_picture
 from mien.kernels.svm import Svm
 from mien.pipeline.model import Model
 from mien.thesis.class_models import with_patches
+from mien.training.age import age_bands
 from mien.training.own.dataset import AGE, Picture, assign_folds, describe_split
 from mien.training.own.fitting import find_face, load_portrait, start_on
 from mien.training.own.learners import Learned, learn_class_models, learn_svm, learn_years, tempered
 from mien.training.progress import console, progress
 from mien.training.settings import CLASSIFIERS, SVM, Settings
-from mien.training.svm import band_sigmoids
 
 
 def describe_faces(bundle: Bundle, pictures: list[Picture], cropped: bool) -> tuple[list[Picture], Faces]:
@@ -81,7 +80,7 @@ class Columns:
         part = self._part(column)
         entry = dict[str, Any](name=column)
         if column == AGE:
-            self._save_bands(decisions[:, 0], truths)
+            self._save_bands(decisions, truths)
             figures: dict[str, Any] = {"error_years": round(float(np.abs(decisions[:, 0] - truths).mean()), 2)}
         else:
             svm = tempered(svm, decisions, truths)
@@ -103,12 +102,9 @@ class Columns:
         own = (part for part in parts if part not in listed or listed[part]["name"] == column)
         return column if column in ATTRIBUTES else next(own)
 
-    def _save_bands(self, estimates: Array, years: Array) -> None:
-        # The data may hold nobody beyond an edge, so each gets a made-up face on either side.
-        anchors = np.add.outer(AGE_EDGES, (-5, 5)).ravel()
-        sigmoids = band_sigmoids(np.append(estimates, anchors), np.append(years, anchors), AGE_EDGES)
+    def _save_bands(self, decisions: Array, years: Array) -> None:
         others = self.bundle.arrays("bands") if self.bundle.has("bands") else {}
-        self.bundle.save_arrays("bands", others | {AGE: sigmoids})
+        self.bundle.save_arrays("bands", others | age_bands(decisions, years))
 
 
 def _rates(answers: Array, truths: Array, classes: Array) -> dict[str, Any]:

@@ -73,7 +73,7 @@ class Own:
         return {name: getattr(self, name) for name in names} | columns
 
     def credit(self, stage: str, parts: Parts) -> None:
-        for part in parts:
+        for part in (name for name in parts if "." not in name):  # the others are float weights
             earlier = {}
             if self.base and part in ("start", "template"):  # adapted, these are still mostly the base's
                 earlier = self.base.manifest["parts"].get("start", {}).get("data", {})
