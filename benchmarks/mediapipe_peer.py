@@ -10,7 +10,7 @@ import numpy as np
 for line in sys.stdin:
     job = json.loads(line)
     mesh = mediapipe.solutions.face_mesh.FaceMesh(
-        static_image_mode=job["still"], max_num_faces=job["faces"], refine_landmarks=False
+        static_image_mode=job["still"], max_num_faces=job["faces"], refine_landmarks=job.get("irises", False)
     )
     frames, times, landmarks = np.load(job["frames"]), [], []
     axes = 3 if job.get("depth") else 2

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 from time import perf_counter
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from footage import clip, cover, gallery, stills
 from mien import Analyzer
 from mien.geometry import Array
 from mien.landmarks import OUTER_EYE_CORNERS
+from mien.pipeline.outputs import DEFAULT_FIELDS
 
 HERE = Path(__file__).parent
 ROUNDS, WARM_UP = 5, 3
@@ -38,8 +40,9 @@ class Rivals:
             command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
         )
 
-    def mien(self, frames: list[Array], still: bool) -> Run:
-        analyse, run = self.analyzer.analyze if still else self.analyzer.stream().push, Run([], [])
+    def mien(self, frames: list[Array], still: bool, irises: bool = False) -> Run:
+        options, run = {"fields": [*DEFAULT_FIELDS, "gaze", "blendshapes"]} if irises else {}, Run([], [])
+        analyse = partial(self.analyzer.analyze, **options) if still else self.analyzer.stream(**options).push
         for frame in frames:
             began = perf_counter()
             result = analyse(frame)
@@ -47,16 +50,19 @@ class Rivals:
             run.landmarks.append([face.landmarks for face in result.faces])
         return run
 
-    def mediapipe(self, frames: list[Array], still: bool, faces: int) -> Run:
+    def mediapipe(self, frames: list[Array], still: bool, faces: int, irises: bool = False) -> Run:
         with tempfile.NamedTemporaryFile(suffix=".npy") as file:
             np.save(file.name, frames)
-            print(json.dumps({"frames": file.name, "still": still, "faces": faces}), file=self.peer.stdin, flush=True)
+            job = {"frames": file.name, "still": still, "faces": faces, "irises": irises}
+            print(json.dumps(job), file=self.peer.stdin, flush=True)
             return Run(**json.loads(self.peer.stdout.readline()))
 
 
-def race(rivals: Rivals, title: str, frames: list[Array], still: bool, faces: int = 1) -> None:
+def race(rivals: Rivals, title: str, frames: list[Array], still: bool, faces: int = 1, irises: bool = False) -> None:
     """Means, so that the frames on which mien also detects or classifies are counted."""
-    rounds = [(rivals.mien(frames, still), rivals.mediapipe(frames, still, faces)) for _ in range(ROUNDS)]
+    rounds = [
+        (rivals.mien(frames, still, irises), rivals.mediapipe(frames, still, faces, irises)) for _ in range(ROUNDS)
+    ]
     ours, theirs = np.median([[np.mean(run.ms[WARM_UP:]) for run in pair] for pair in rounds], 0)
     found, their_found = (run.faces for run in rounds[0])
     ratio = theirs / ours * (found / their_found if faces > 1 else 1)
@@ -75,13 +81,10 @@ def main() -> None:
     cv2.setNumThreads(1)
     rivals = Rivals()
     print("| Work | mien | MediaPipe | Ratio |\n| --- | --- | --- | --- |")
-    race(rivals, "640×480 still", stills(150), still=True)
-    race(
-        rivals,
-        "640×480 tracked video",
-        [cover(frame, 640, 480) for frame in clip("webcam-expressions.mp4", 300)],
-        still=False,
-    )
+    photos, video = stills(150), [cover(frame, 640, 480) for frame in clip("webcam-expressions.mp4", 300)]
+    for more, irises in ("", False), (", with gaze and blendshapes", True):
+        race(rivals, f"640×480 still{more}", photos, still=True, irises=irises)
+        race(rivals, f"640×480 tracked video{more}", video, still=False, irises=irises)
     race(rivals, "3×3 gallery at 720p, ratio per face found", gallery(3, 75), still=False, faces=9)
     for name in "talking.mpg", "webcam-expressions.mp4":
         frames = clip(name)

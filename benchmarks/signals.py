@@ -1,6 +1,6 @@
-"""Talking, pictures and looking, on test calls with known answers.
+"""Talking and pictures, on test calls with known answers.
 
-    python benchmarks/signals.py [tuning | held-out] [talking | pictures | looking | cost]...
+    python benchmarks/signals.py [tuning | held-out] [talking | pictures | cost]...
 
 Designs and thresholds were chosen on the tuning half alone. A `heads` clip counts as speech where its own sound is
 within 20 dB of its loudest, and through pauses under half a second. Nobody in a mute clip counts as talking.
@@ -22,11 +22,8 @@ import numpy as np
 from mien import Analyzer
 from mien.imaging.decode import load_rgb
 from mien.imaging.video.reader import Video
-from mien.kernels.signals import IRIS
 from mien.results import Person
 from mien.tracking.observer import Observer
-from mien.tracking.signals import gaze_yaw
-from mien.tracking.talking import read
 from mien.training.data import Data
 from mien.training.reposing import Reposer
 
@@ -199,26 +196,6 @@ def pictures(half: str) -> None:
         print(f"| {name} | {right.count(False)} of {len(right)} |")
 
 
-def looking(half: str) -> None:
-    """The gaze from the irises that are found, against that from the labelled pupils."""
-    rows = []
-    for sample in DATA.load("test" if half == "held-out" else "train", "pupils"):
-        points = np.array(sample.face["points"])
-        faces = ANALYZER.analyze(sample.encoded, fields="landmarks,pose").faces
-        face = min(faces, key=lambda face: np.linalg.norm(face.landmarks[36] - points[60]), default=None)
-        across = points[72] - points[60]
-        if face and np.linalg.norm(face.landmarks[36] - points[60]) < 0.2 * np.linalg.norm(across):
-            labelled = (points[96:].mean(0) - points[[60, 64, 68, 72]].mean(0)) @ across / (across @ across)
-            found = read(sample.picture, face.landmarks, face.pose.yaw, face.pose.pitch)[IRIS]
-            rows.append([gaze_yaw(labelled, face.pose.yaw), gaze_yaw(found, face.pose.yaw), face.pose.yaw])
-    truth, *guesses = np.array(rows).T
-    for name, guess in zip(("Irises and head", "Head alone"), guesses, strict=True):
-        agreement = ((abs(guess) < 20) == (abs(truth) < 20)).mean()
-        print(
-            f"{name}: {np.median(abs(guess - truth)):.1f}° off; {agreement:.0%} of {len(rows)} on the right side of 20°"
-        )
-
-
 def cost(half: str) -> None:
     frames = [frame.grey.copy() for frame in Video(DATA.folder / "video/webcam-expressions.mp4").frames()]
     observe, spent = Observer.observe, []
@@ -239,8 +216,8 @@ def cost(half: str) -> None:
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
-    measures = [each for each in (talking, pictures, looking, cost) if each.__name__ in sys.argv]
+    measures = [each for each in (talking, pictures, cost) if each.__name__ in sys.argv]
     for half in [half for half in HALVES if half in sys.argv] or HALVES:
-        for measure in measures or (talking, pictures, looking, cost):
+        for measure in measures or (talking, pictures, cost):
             print(f"\n## {measure.__name__.capitalize()}, {half}\n")
             measure(half)

@@ -71,6 +71,10 @@ class Bundle:
             raise BadOption(f"Model {self.name!r} was trained without the part for {purpose}. Use another model.")
         return self
 
+    def or_prebuilt(self, part: str) -> "Bundle":
+        """Itself if it has a part, or else the prebuilt one: for parts that need only iBUG's landmarks."""
+        return self if self.has(part) else Bundle(prebuilt_folder() / "default", verify=False)
+
     def network(self, name: str) -> bytes:
         return self._part(f"{name}.onnx").read_bytes()
 

@@ -26,10 +26,15 @@ class Faces:
     embeddings: Array  # (n, length) if they were asked for
     confidences: Array  # (n,)
     angles: Array  # (n, 3) yaw, pitch and roll in degrees
+    # With their eyes read. What is unknown is NaN:
+    irises: Array  # (n, 2, 2)
+    openness: Array  # (n, 2) from 0 to 1
+    gazes: Array  # (n, 2) yaw and pitch in degrees
     # Described:
     descriptors: Array  # (n, length)
     decisions: Array  # (n,) dictionaries of each classifier's calibrated logits, or years
     labels: Array  # (n,) dictionaries of what those mean
+    blendshapes: Array  # (n,) dictionaries of amounts by name
     # For class-specific models:
     patches: Array  # (n, side, side) grey
     patch_shapes: Array  # (n, 2 × landmarks) in their pixels

@@ -93,6 +93,19 @@ class Eyes(NamedTuple):
 
 
 @part
+class Gaze(NamedTuple):
+    """Degrees from the line to the camera, with the signs of `pose`. Shut or small eyes have no angles.
+
+    Pairs start with the eye on the left of the upright face, and have null for one that is hidden. Under 0.5 is shut.
+    """
+
+    yaw: float | None
+    pitch: float | None
+    irises: list[list[float] | None]
+    open: list[float | None]
+
+
+@part
 class Fit(NamedTuple):
     """The quality measures of thesis 5.5.2. Errors are in units of the texture's contrast."""
 
@@ -193,7 +206,7 @@ def _rounded_parts(parts: Iterable[tuple[str, Any]], usual: int, decimals: dict[
 def _rounded(value: Any, decimals: int) -> Any:
     if isinstance(value, float):
         return round(value, decimals)
-    if isinstance(value, (str, int)):
+    if isinstance(value, (str, int, NoneType)):
         return value
     if isinstance(value, tuple):
         return _rounded_parts(zip(value._fields, value, strict=True), decimals, {})  # type: ignore[attr-defined]

@@ -74,7 +74,7 @@ def test_each_speaker_gets_their_own_thumbnail_and_a_profile_photo_is_apart(anal
 
 
 def test_speakers_come_first_and_what_is_unknown_is_never_zero(server):
-    known = {"facing_s": 25, "nods": 0, "shakes": 2}
+    known = {"facing_s": 25, "looking_s": 20, "nods": 0, "shakes": 2}
     people = [
         person(1),
         person(2, talking_s=10, talk_share=0.25, turns=[[0, 10]], **known),
@@ -85,7 +85,8 @@ def test_speakers_come_first_and_what_is_unknown_is_never_zero(server):
     assert bars(html, "talking") == [[(600, 700), (750, 950)], [(0, 100)]]
     assert re.search(
         "People 3 and 1 picture Spoke 2 of 2 measured Spoke most Person 4 75% .*"
-        "Person 4 0:50.1:40 50 s in view Share of talking 75% 30 s Turns 2 Facing 50% Nods 0 Head shakes 2 .*"
+        "Person 4 0:50.1:40 50 s in view Share of talking 75% 30 s Turns 2 Facing 50% Looking 40% "
+        "Nods 0 Head shakes 2 .*"
         "Person 2 .* Person 1 .* Share of talking Not measured Turns Not measured .* Pictures .* Picture 5 .*"
         "What could not be measured Talking , for Person 1",
         words(html),

@@ -22,6 +22,9 @@ from mien.training.prebuilt import STAGES
 from skimage import data as pictures
 from support import SHARED, encode, mien, needs_emoji, needs_shared, placed, portrait, rough_head
 
+# For each of WFLW's 98 points, one of iBUG's that will do.
+WFLW = np.r_[np.arange(60) % 36, 36, 37, 37, 38, 39, 40, 40, 41, 42, 43, 43, 44, 45, 46, 46, 47, 48:68, 37, 44]
+
 
 @pytest.fixture(scope="module")
 def sets(face, tmp_path_factory):
@@ -47,6 +50,7 @@ def write_sets(folder, face, crops):
             "yaw": index % 3 * 20 - 20,
             "pitch": index % 3 * 20 - 20,
             "roll": degrees,
+            "points": shape[WFLW].tolist(),
             "view": "front",
             "person": str(index // 5),
         }
@@ -60,7 +64,7 @@ def write_sets(folder, face, crops):
 
     for name in "300w", "wflw", "fairface", "ferplus", "genki", "london", "pointing04", "orl", "fgnet", "lfw", "cfp":
         write(name, images, rows)
-    for name in "fairface-large", "ferplus-mixed", "masks", "shut", "aflw2000":
+    for name in "fairface-large", "ferplus-mixed", "masks", "shut", "aflw2000", "pupils":
         write(name, images, rows[:20])
     # Faces without a label stand in for the detector's false alarms.
     write("wider", images, [row if index % 2 else row | {"faces": []} for index, row in enumerate(rows)])
@@ -102,18 +106,21 @@ def test_no_person_is_in_two_splits(sets):
     assert sum(map(len, people)) == len(set.union(*people))
 
 
-def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face):
+def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face, analyzer):
     run = mien(
         "train",
         bundle,
         "--data",
         sets,
         "--stages",
-        "ridge,appearance,signing,confidence,svms,colour,predictor,identity,head",
+        "ridge,appearance,signing,confidence,svms,eyeball,rig,colour,predictor,identity,head",
     )
     assert run.returncode == 0, run.stderr
     (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
     assert landmark_error(fitted.landmarks, face.landmarks + np.array([2, 0])) < 2
+    # Everybody in these sets smiles alike, so that is now a face at rest.
+    shapes = [each.analyze(portrait(), fields="blendshapes").faces[0].blendshapes for each in (Analyzer(bundle), analyzer)]
+    assert shapes[0]["mouthSmileLeft"] < shapes[1]["mouthSmileLeft"] - 0.2
     manifest = Bundle(bundle).manifest
     assert not manifest.keys() & {"accuracy", "run"}
     assert manifest["parts"]["ridge"]["spacings"] == Bundle(bundle).arrays("ridge")["spacings"].tolist()
@@ -153,7 +160,7 @@ def test_the_networks_train_and_the_seed_decides_the_result(face, bundle, tmp_pa
         return (bundle / "detector.onnx").read_bytes(), (bundle / "predictor.npz").read_bytes()
 
     before = {path: path.read_bytes() for path in bundle.glob("*.onnx")}
-    train("start,descriptor,embedding", 1)
+    train("start,descriptor,embedding,eyes", 1)
     # Last, since the start network learns from a working detector's false alarms.
     for first, again, other in zip(*(train("detector,predictor", seed) for seed in (1, 1, 2)), strict=True):
         assert first == again != other

@@ -43,8 +43,12 @@ def test_the_camera_shows_a_face_its_synthesis_and_its_timeline_by_keyboard_alon
     expect(page.locator("#rows li")).to_contain_text("s present")
     for canvas, shades in ("#overlay", 5), (".crop", 50), (".synthesis", 50), ("#rows canvas", 1):
         eventually(lambda canvas=canvas, shades=shades: page.locator(canvas).evaluate(SHADES) > shades)
-    for layer in page.get_by_role("checkbox").all():
+    expect(page.locator("#cards dl")).to_contain_text(re.compile(r"Gaze: yaw, pitch.*°.*mouthSmile"))
+    *others, gaze = page.get_by_role("checkbox").all()
+    for layer in others:
         layer.press("Space")
+    assert page.locator("#overlay").evaluate(SHADES) > 1
+    gaze.press("Space")
     assert page.locator("#overlay").evaluate(SHADES) == 1
     page.get_by_role("button", name="Stop").press("Enter")
     eventually(lambda: server.metric("mien_streams") == 0)

@@ -50,6 +50,13 @@ class Eyes(NamedTuple):
     right: Point
 
 
+class Gaze(NamedTuple):
+    irises: list[Point | None]  # None for an eye that is hidden
+    open: list[float | None]
+    yaw: float | None = None
+    pitch: float | None = None
+
+
 class Signals(NamedTuple):
     facing: bool
     talking: bool | None = None  # None where it cannot be told
@@ -79,6 +86,8 @@ class Face:
     expression: Expression | None = None
     labels: dict[str, Label] | None = None
     eyes: Eyes | None = None
+    gaze: Gaze | None = None
+    blendshapes: dict[str, float] | None = field(default=None, repr=False)
     fit: dict[str, Any] | None = None
     embedding: list[float] | None = field(default=None, repr=False)
     track: int | None = None
@@ -161,5 +170,7 @@ class Model:
     coefficients: int
     triangles: list[list[int]] = field(repr=False)
     classifiers: list[str]
+    fields: list[str]
+    fields_on_request: list[str]
     accuracy: dict[str, Any] = field(repr=False)
     parts: dict[str, Any] = field(repr=False)

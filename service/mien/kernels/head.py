@@ -9,7 +9,7 @@ import numpy as np
 
 from mien.geometry import Array
 from mien.kernels.compile import kernel
-from mien.kernels.linear import add_combination, dot
+from mien.kernels.linear import add_combination, eliminate, normal_equations, substitute
 
 # The pose (equation 5): three angles in degrees, where the centroid lies, and the pixels to a unit of the model.
 YAW, PITCH, ROLL, X, Y, SCALE, POSE = range(7)
@@ -91,10 +91,10 @@ def lift(mean_shape: Array, shape_basis: Array, slides: Array, noise: Array, sha
     slopes, errors = np.empty((size, 2 * landmarks), np.float32), np.empty(2 * landmarks, np.float32)
     for face in range(count):
         shape, parameters = shapes[face], found[face]
-        _face_the_camera(mean_shape, shape, parameters)
+        face_the_camera(mean_shape, shape, parameters)
         for done in range(_ROUNDS):
             free = parameters[: POSE if done < _RIGID_ROUNDS else size]
-            _linearise(mean_shape, shape_basis, slides, free, shape, slopes, errors)
+            linearise(mean_shape, shape_basis, slides, free, shape, slopes, errors)
             _step(slopes, errors, (noise[0] * parameters[SCALE]) ** 2, free)
         placed = place(mean_shape, shape_basis, slides, parameters)
         for index in range(landmarks):
@@ -104,7 +104,7 @@ def lift(mean_shape: Array, shape_basis: Array, slides: Array, noise: Array, sha
 
 
 @kernel
-def _face_the_camera(mean_shape: Array, shape: Array, pose: Array) -> None:
+def face_the_camera(mean_shape: Array, shape: Array, pose: Array) -> None:
     """The place, size and roll that lay the frontal mean over a shape."""
     along, around, count = 0.0, 0.0, len(shape)
     for index in range(count):
@@ -115,7 +115,7 @@ def _face_the_camera(mean_shape: Array, shape: Array, pose: Array) -> None:
 
 
 @kernel
-def _linearise(
+def linearise(
     mean_shape: Array, shape_basis: Array, slides: Array, parameters: Array, shape: Array, slopes: Array, errors: Array
 ) -> None:
     """How far the shape is from the model's, and how each parameter moves that. The modes' slopes ignore sliding."""
@@ -138,25 +138,16 @@ def _linearise(
 
 @kernel
 def _step(slopes: Array, errors: Array, variance: float, parameters: Array) -> None:
-    """Solve the normal equations, with a standard normal prior on the coefficients, by elimination."""
+    """Solve the normal equations, with a standard normal prior on the coefficients."""
     size = len(parameters)
-    upper, step = np.empty((size, size)), np.empty(size)
+    upper, step = normal_equations(slopes[:size], errors)
     for row in range(size):
-        for column in range(row, size):
-            upper[row, column] = dot(slopes[row], slopes[column])
         prior = variance if row >= POSE else variance / _TYPICAL_PITCH**2 if row == PITCH else 0.0
-        upper[row, row] += prior + 1e-4 * upper[row, row] + 1e-6  # a shape with no extent has no slopes
-        step[row] = dot(slopes[row], errors) - prior * parameters[row]
+        upper[row, row] += prior
+        step[row] -= prior * parameters[row]
+    eliminate(upper, step, size)
+    substitute(upper, step, size)
     for row in range(size):
-        for below in range(row + 1, size):
-            share = upper[row, below] / upper[row, row]
-            step[below] -= share * step[row]
-            for column in range(below, size):
-                upper[below, column] -= share * upper[row, column]
-    for row in range(size - 1, -1, -1):
-        for column in range(row + 1, size):
-            step[row] -= upper[row, column] * step[column]
-        step[row] /= upper[row, row]
         parameters[row] += step[row]
     for angle in YAW, PITCH:
         parameters[angle] = min(max(parameters[angle], -90), 90)

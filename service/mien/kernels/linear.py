@@ -38,3 +38,35 @@ def add_combination(target: Array, amounts: Array, basis: Array) -> None:
         amount, direction = amounts[row], basis[row]
         for index in range(len(target) if amount else 0):
             target[index] += amount * direction[index]
+
+
+@kernel
+def normal_equations(slopes: Array, errors: Array) -> tuple[Array, Array]:
+    """The upper triangle of `slopes @ slopes.T`, a little damped since a row may be nil, and `slopes @ errors`."""
+    upper, right = np.zeros((len(slopes), len(slopes))), np.empty(len(slopes))
+    for row in range(len(slopes)):
+        for column in range(row, len(slopes)):
+            upper[row, column] = dot(slopes[row], slopes[column])
+        upper[row, row] += 1e-4 * upper[row, row] + 1e-6
+        right[row] = dot(slopes[row], errors)
+    return upper, right
+
+
+@kernel
+def eliminate(upper: Array, right: Array, rows: int) -> None:
+    """Gaussian elimination of the first unknowns of a symmetric system, which leaves a system in the others."""
+    for row in range(rows):
+        for below in range(row + 1, len(right)):
+            share = upper[row, below] / upper[row, row]
+            right[below] -= share * right[row]
+            for column in range(below, len(right)):
+                upper[below, column] -= share * upper[row, column]
+
+
+@kernel
+def substitute(upper: Array, right: Array, rows: int) -> None:
+    """Puts the eliminated unknowns into `right`, which must hold the others."""
+    for row in range(rows - 1, -1, -1):
+        for column in range(row + 1, len(right)):
+            right[row] -= upper[row, column] * right[column]
+        right[row] /= upper[row, row]

@@ -1,4 +1,4 @@
-"""What is read from a face about twelve times a second: its mouth, its irises, and whether it has changed."""
+"""What is read from a face about twelve times a second: its mouth, and whether it has changed."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from mien.geometry import Array
 from mien.kernels.compile import inlined, kernel
 
 # What `read_face` returns. Lengths are shares of the face's height, and shades are shares of its mean brightness.
-GAP, LIPS, WIDTH, JAW, SMILE, SHADE, CONTRAST, BROWS, EYES, YAW, PITCH, HEIGHT, IRIS = range(13)
+GAP, LIPS, WIDTH, JAW, SMILE, SHADE, CONTRAST, BROWS, EYES, YAW, PITCH, HEIGHT = range(12)
 _MOUTH, _MOVING = CONTRAST + 1, PITCH + 1
 # What `describe_motion` returns.
 FEATURES = 2 * _MOVING + 6
@@ -34,29 +34,6 @@ def _mean(values: Array, points: tuple[int, ...]) -> float:
 
 
 @kernel
-def _iris(grey: Array, x: Array, y: Array, first: int) -> tuple[float, float]:
-    """From between an eye's corners to the middle of its darkest stretch."""
-    across_x, across_y = x[first + 3] - x[first], y[first + 3] - y[first]
-    lids = first + 1, first + 2, first + 4, first + 5
-    middle_x, middle_y = (x[first] + x[first + 3]) / 2, (y[first] + y[first + 3]) / 2
-    # The line that is read runs midway between the lids.
-    rise = ((_mean(y, lids) - middle_y) * across_x - (_mean(x, lids) - middle_x) * across_y) / (
-        across_x**2 + across_y**2 + 1e-6
-    )
-    places, shades = np.linspace(-0.3, 0.3, 13), np.zeros(13)
-    for index, along in enumerate(places):
-        for off in rise - 0.01, rise + 0.05:
-            shades[index] += _shade(
-                grey, middle_x + along * across_x - off * across_y, middle_y + along * across_y + off * across_x
-            )
-    # A slope may be light from one side as well as an iris there, so half of it is taken out.
-    shades -= 0.5 * (shades * places).sum() / (places * places).sum() * places
-    weights = (shades.max() - shades) ** 3
-    moment, total = (weights * places).sum(), weights.sum() + 1e-6
-    return moment / total * across_x, moment / total * across_y
-
-
-@kernel
 def read_face(grey: Array, shrink: int, shape: Array, yaw: float, pitch: float) -> Array:
     """Of iBUG's landmarks, in a picture that is `shrink` times smaller than they suppose."""
     x, y = (shape[:, 0] + 0.5) / shrink - 0.5, (shape[:, 1] + 0.5) / shrink - 0.5
@@ -65,7 +42,7 @@ def read_face(grey: Array, shrink: int, shape: Array, yaw: float, pitch: float) 
     height = np.hypot(down_x, down_y) + 1e-6
     down_x, down_y = down_x / height, down_y / height
     down, right = (x * down_x + y * down_y) / height, (x * down_y - y * down_x) / height
-    face = np.empty(IRIS + 1)
+    face = np.empty(HEIGHT + 1)
     face[GAP] = _mean(down, (65, 66, 67)) - _mean(down, (61, 62, 63))
     face[LIPS] = _mean(down, (56, 57, 58)) - _mean(down, (50, 51, 52))
     face[WIDTH] = right[54] - right[48]
@@ -88,10 +65,6 @@ def read_face(grey: Array, shrink: int, shape: Array, yaw: float, pitch: float) 
             if abs(row) <= 3:
                 inner, squares = inner + shade / 35, squares + shade * shade / 35
     face[SHADE], face[CONTRAST] = inner / (whole + 8), np.sqrt(max(squares - inner * inner, 0.0)) / (whole + 8)
-
-    (left_x, left_y), (right_x, right_y) = _iris(grey, x, y, 36), _iris(grey, x, y, 42)
-    eyes_x, eyes_y = x[45] - x[36], y[45] - y[36]
-    face[IRIS] = ((left_x + right_x) * eyes_x + (left_y + right_y) * eyes_y) / (2 * (eyes_x**2 + eyes_y**2) + 1e-6)
     return face
 
 

@@ -75,7 +75,7 @@ class Finder:
         detections = self.detector.scan(picture, TURNED_WIDTH * narrowest, _TURNED_LOGIT, TURNED)
         if not len(found := self.verify(picture, detections, options, _TURNED_ODDS)):
             return found
-        turns = round(affine_degrees(found.affines[found.scores.argmax()]) / 90) % 4
+        turns = round(affine_degrees(found.affines[found.scores.argmax()]).item() / 90) % 4
         return found.joined(self.verify(picture, self.detector.detect(picture, narrowest, [turns]), options))
 
     def verify(self, picture: Pyramid, detections: Array, options: Options, odds: float = 1) -> Faces:
@@ -107,7 +107,7 @@ class Finder:
         if upright.face_logits[0] < 0:
             turned = self.start(picture, compose(affines, _QUARTER_TURNS))
             if turned.face_logits.max() > _SURE_LOGIT:
-                return self.scored(turned[[turned.face_logits.argmax()]])
+                return self.scored(turned[[int(turned.face_logits.argmax())]])
         return self.scored(upright)
 
     def in_crop(self, picture: Pyramid) -> Faces:

@@ -1,6 +1,7 @@
 """Each output's values, from faces that have been through the pipeline."""
 
 from collections.abc import Callable
+from math import isnan
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.fit import DEFORMATION, EVALUATIONS, PATCH, SIMILARITY
 from mien.landmarks import eye_centres
-from mien.results import Box, Eyes, Fit, Pose
+from mien.results import Box, Eyes, Fit, Gaze, Pose
 
 if TYPE_CHECKING:
     from mien.pipeline.model import Model
@@ -71,6 +72,22 @@ def shapes_3d(analysis: Analysis) -> Array:
 
 def eyes(analysis: Analysis) -> list[Eyes]:
     return [Eyes(*centres) for centres in eye_centres(analysis.model.scheme.ibug(analysis.faces.shapes))]
+
+
+def gazes(analysis: Analysis) -> list[Gaze | None]:
+    faces = analysis.faces
+    return list(map(_gaze, faces.gazes.tolist(), faces.irises.tolist(), faces.openness.tolist()))
+
+
+def _gaze(angles: list[float], irises: list[list[float]], openness: list[float]) -> Gaze | None:
+    if all(map(isnan, openness)):
+        return None
+    yaw, pitch, left, right = (None if isnan(value) else value for value in angles + openness)
+    return Gaze(yaw, pitch, [None if left is None else irises[0], None if right is None else irises[1]], [left, right])
+
+
+def blendshapes(analysis: Analysis) -> list[dict[str, float]]:
+    return analysis.faces.blendshapes.tolist()
 
 
 def fits(analysis: Analysis) -> list[Fit]:

@@ -1,12 +1,14 @@
 """A resident model, and the one sequence that faces go through: find, fit, describe."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import cache, cached_property
 from typing import Any, Literal
 
 import numpy as np
 from typing_extensions import TypedDict
 
+from mien.aam.blendshapes import Blendshapes, NeutralFace, from_eyes
+from mien.aam.eyes import EyeReader
 from mien.aam.fitter import Fitter, evidence
 from mien.aam.head import HeadFitter
 from mien.aam.painter import Colour, Painter
@@ -21,6 +23,7 @@ from mien.faces import Faces
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
+from mien.kernels.eyes import IRIS, with_lids
 from mien.kernels.fit import EVALUATIONS
 from mien.kernels.svm import Svm, decide
 from mien.pipeline.finder import Finder
@@ -43,6 +46,8 @@ class Description(TypedDict):
     coefficients: int
     triangles: list[tuple[int, int, int]]
     classifiers: list[str]
+    fields: list[str]
+    fields_on_request: list[str]
     accuracy: dict[str, Any]
     parts: dict[str, Any]
 
@@ -70,6 +75,10 @@ class Model:
         # A head that was built from the user's own profiles is in their scheme. Any other is in iBUG's.
         self.has_own_head = bundle.manifest.get("own_head", False)
         has = {"anatomy": self.scheme.known, "depth": bundle.has("head") and (self.has_own_head or self.scheme.known)}
+        has["eyes"] = self.scheme.known and "pose" in self.classifiers.names
+        has["blendshapes"] = has["eyes"] and "expression" in self.classifiers.names
+        # The eye network's lids are the prebuilt model's. A user's may be drawn otherwise.
+        self._follows_lids = bundle.has("eyes")
         self.abilities = {"angles", *self.classifiers.names, *(name for name, able in has.items() if able)}
         self._absent = {name for name, output in OUTPUTS.items() if output.needs not in (None, *self.abilities)}
         self._default_fields = frozenset(DEFAULT_FIELDS) - self._absent
@@ -87,7 +96,8 @@ class Model:
     def classifiers_for(self, fields: Collection[str]) -> list[str]:
         """Those that `describe` is to run. Pose is part of the fit."""
         parts = (part for part in self.classifiers.names if part != "pose")
-        return [part for part in parts if (part if part in ATTRIBUTES else "labels") in fields]
+        needed = {*fields, "expression"} if "blendshapes" in fields else fields
+        return [part for part in parts if (part if part in ATTRIBUTES else "labels") in needed]
 
     def fitter_for(self, optimizer: str) -> Fitter:
         return self.fitter if optimizer == "simplex" else self._fitter_with(optimizer)
@@ -110,6 +120,21 @@ class Model:
             yaws = faces.angles[:, 0]
             yaws += np.interp(abs(yaws), _YAWS, _SHARES) * (head.angles[:, 0] - yaws)
         return faces
+
+    def read_eyes(self, picture: Pyramid, faces: Faces) -> Faces:
+        """Adds irises, openness and gazes to fitted faces, and moves their lids to where a closer look finds them."""
+        points, openness, gazes = self.eye_reader(picture, faces.affines, self.scheme.ibug(faces.shapes), faces.angles)
+        shapes = with_lids(faces.shapes, points, openness) if self._follows_lids else faces.shapes
+        return faces.having(shapes=shapes, irises=points[:, :, IRIS], openness=openness, gazes=gazes)
+
+    def blend(self, faces: Faces, neutrals: Sequence[NeutralFace], seconds: float = 0) -> Array:
+        """The blendshapes of labelled faces whose eyes are read. Their people's `neutrals` learn from the `seconds`."""
+        found = np.empty(len(faces), object)
+        for row, (shape, angles) in enumerate(zip(self.scheme.ibug(faces.shapes), faces.angles, strict=True)):
+            scores = faces.labels[row]["expression"].scores
+            eyes = from_eyes(faces.openness[row].tolist(), faces.gazes[row].tolist(), angles.tolist())
+            found[row] = self._blendshapes(shape, angles, scores, neutrals[row], seconds) | eyes
+        return found
 
     def describe(self, picture: Pyramid, faces: Faces, parts: Collection[str]) -> Faces:
         """Adds the descriptors, and the decisions of some classifiers.
@@ -140,11 +165,23 @@ class Model:
         if not len(starts):
             return starts
         parts = self.classifiers_for(fields := self.fields(options))
-        pose = bool(parts) or any(OUTPUTS[name].needs in ("pose", "angles") for name in fields)
+        pose = bool(parts) or any(OUTPUTS[name].needs in ("pose", "angles", "eyes") for name in fields)
         faces = self.fit(picture, starts, options.optimizer, pose=pose)
         decisions = self.describe(picture, faces, parts).decisions.tolist() if parts else [{}] * len(faces)
         faces.labels = np.array([self.classifiers.read(each) for each in decisions], object)
+        if not fields.isdisjoint(("gaze", "blendshapes")):
+            faces = self.read_eyes(picture, faces)
+        if "blendshapes" in fields:
+            faces.blendshapes = self.blend(faces, [NeutralFace()] * len(faces))
         return faces
+
+    @cached_property
+    def eye_reader(self) -> EyeReader:
+        return EyeReader(self.bundle.or_prebuilt("eyes"), self.backend)
+
+    @cached_property
+    def _blendshapes(self) -> Blendshapes:
+        return Blendshapes(self.bundle.or_prebuilt("rig"))
 
     @cached_property
     def triangles(self) -> Array:
@@ -176,6 +213,8 @@ class Model:
             "coefficients": len(self.fitter.appearance.deviations),
             "triangles": self.triangles.tolist(),
             "classifiers": list(self.classifiers.names.values()),
+            "fields": [name for name in DEFAULT_FIELDS if name not in self._absent],
+            "fields_on_request": [name for name in OUTPUTS if name not in (*DEFAULT_FIELDS, *self._absent)],
             "accuracy": self.bundle.manifest.get("accuracy", {}),
             "parts": self.bundle.manifest["parts"],
         }

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from mien.aam.blendshapes import NAMES
 from mien.pipeline import measures
 from mien.pipeline.measures import Analysis, label
 from mien.results import (
@@ -13,6 +14,7 @@ from mien.results import (
     Expression,
     Eyes,
     Fit,
+    Gaze,
     Label,
     Note,
     Numbers,
@@ -30,6 +32,7 @@ class Output(NamedTuple):
     needs: str | None = None  # one of a model's `abilities`
     on_request: bool = False
     decimals: int = 4
+    example: Any = None  # in JSON, with every part, if a face may lack some
 
 
 def _output(description: str, measure: Callable[[Analysis], Any], **more: Any) -> Any:
@@ -65,6 +68,21 @@ class Face(Record):
         "With depths in pixels toward the camera.", measures.shapes_3d, needs="depth", on_request=True, decimals=2
     )
     eyes: Eyes | None = _output("Their centres.", measures.eyes, needs="anatomy", on_request=True, decimals=2)
+    gaze: Gaze | None = _output(
+        "Left out if the eyes are too small or hidden.",
+        measures.gazes,
+        needs="eyes",
+        on_request=True,
+        decimals=2,
+        example={"yaw": 0, "pitch": 0, "irises": [[0, 0], [0, 0]], "open": [1, 1]},
+    )
+    blendshapes: dict[str, float] | None = _output(
+        "By ARKit's names, from 0 to 1. Left is the person's own. Those of eyes that cannot be read are left out.",
+        measures.blendshapes,
+        needs="blendshapes",
+        on_request=True,
+        example=dict.fromkeys(NAMES, 0),
+    )
     fit: Fit | None = _output("The quality of the fit.", measures.fits, on_request=True)
     embedding: Numbers | None = _output(
         "A unit vector. The dot product of two is their likeness.", measures.embeddings, needs="angles", on_request=True

@@ -9,8 +9,10 @@ import numpy as np
 import orjson
 
 from mien.pipeline.options import Options
-from mien.pipeline.outputs import Result
+from mien.pipeline.outputs import OUTPUTS, Result
 from mien.results import Person, Signals
+
+_PAIRS = "gaze_irises", "gaze_open"
 
 
 class JsonLines:
@@ -76,7 +78,8 @@ Table: TypeAlias = JsonLines | CsvTable | PeopleTable
 def example_face(analyse: Callable[[Any, Options], Result], options: Options) -> dict[str, Any]:
     """A crop always gives one face, which shows the parts that a model and these options give, and so the columns."""
     cropped = options.model_copy(update={"box": None, "cropped": True})
-    return analyse(np.zeros((64, 64), np.uint8), cropped).to_dict()["faces"][0]
+    examples = {name: OUTPUTS[name].example for name in options.fields or () if OUTPUTS[name].example}
+    return analyse(np.zeros((64, 64), np.uint8), cropped).to_dict()["faces"][0] | examples
 
 
 def _columns(face: dict[str, Any]) -> list[str]:
@@ -86,6 +89,8 @@ def _columns(face: dict[str, Any]) -> list[str]:
 
 def _cells(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """Nested parts as flat columns, such as `pose_yaw` and `landmarks_30_x`."""
+    if name in _PAIRS:
+        value = {side: part for side, part in zip(("left", "right"), value, strict=True) if part is not None}
     if not isinstance(value, dict | list):
         yield name, _as_text(value) if isinstance(value, str) else value
         return

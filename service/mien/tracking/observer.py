@@ -20,7 +20,7 @@ class Observer:
     def __init__(self, model: Model, soundtrack: Soundtrack | None = None) -> None:
         self.soundtrack = soundtrack or Soundtrack()
         self._voice, self._scheme = Voice(self.soundtrack), model.scheme
-        self._network = network_for(model.bundle) if {"pose", "anatomy"} <= model.abilities else None
+        self._network = network_for(model.bundle) if "eyes" in model.abilities else None
 
     def observe(
         self,
@@ -34,7 +34,7 @@ class Observer:
     ) -> list[list[Gesture]]:
         """Take in every frame, also one without faces. Sets each behaviour's `signals`, and returns its gestures.
 
-        `faces` have smoothed angles and their people's labels. `fitted` are their shapes before smoothing.
+        `faces` have smoothed angles and their people's labels. `fitted` are their shapes as the fit left them.
         """
         self._voice.hear(sound)
         for row, (behaviour, tally) in enumerate(subjects):
@@ -44,7 +44,8 @@ class Observer:
             if self._network:
                 yaw, pitch, _ = faces.angles[row].tolist()
                 landmarks, confidence = self._scheme.ibug(fitted[row]), faces.confidences[row].item()
-                sighting = Sighting(picture, landmarks, faces.affines[row], yaw, pitch, confidence)
+                eyes = faces.openness[row].tolist(), faces.gazes[row].tolist()
+                sighting = Sighting(picture, landmarks, faces.affines[row], yaw, pitch, confidence, *eyes)
                 behaviour.watch(clock, sighting, self._network, self._voice)
         if not self._network:
             return [[] for _ in subjects]

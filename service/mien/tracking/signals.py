@@ -7,11 +7,11 @@ import numpy as np
 
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
-from mien.kernels.signals import IRIS
 from mien.kernels.tracking import spans
 from mien.landmarks import CHIN, LOWER_LIDS, NOSE_BRIDGE, UPPER_LIDS
 from mien.results import Signals
 from mien.tracking.clock import Clock
+from mien.tracking.eyes import Eyes
 from mien.tracking.gestures import Gestures
 from mien.tracking.liveness import Liveness
 from mien.tracking.talking import Mouth, Network, read
@@ -26,25 +26,18 @@ _NEEDS: dict[Measure, tuple[float, float]] = {
     "talking": (20, 0.26),
     "nod": (20, 0.14),
     "shake": (20, 0.14),
-    "blink": (26, 0.14),
-    "looking": (45, math.inf),
 }
-_LIVELY_HEIGHT, _EYES_HEIGHT = 16, _NEEDS["blink"][0]
+_LIVELY_HEIGHT, _BLINK_STEP_S = 16, 0.14
 # One late frame does not make a slow stream.
 _PACE_GAIN = 0.25
-# Eyes and angles read from a worse fit than the first are mostly noise. The mouth's network has met worse.
+# Angles read from a worse fit than the first are mostly noise. The mouth's network has met worse.
 _TRUSTED, _LEGIBLE = 0.8, 0.3
 # All but the eyes are read no more often than this, which costs less and is the same at any higher frame rate.
 _READING_S = 0.075
 
 # Wide enough for a laptop, whose camera looks up at a face that looks at the screen.
-_FACING_DEGREES, _LOOKING_DEGREES, _SLACK_DEGREES = 25, 20, 3
-# An eyeball's radius is about an eighth of the way between the outer corners, and the iris lies before their line.
-_IRIS_GAIN, _IRIS_DEPTH, _GAZE_GAIN = 9.0, 0.5, 0.6
-
-# An eye's opening is a share of its width.
-_EYE_SHUT, _EYE_SHUT_SHARE, _EYE_MEMORY_S = 0.13, 0.6, 5
-_LONGEST_BLINK_S = 0.6
+_FACING_DEGREES, _SLACK_DEGREES = 25, 3
+_EYE_MEMORY_S = 5
 # Lids that are this far down make the pitch read too low.
 _DROOPING_SHARE = 0.8
 # A speaker's head goes on moving through a pause.
@@ -58,12 +51,8 @@ class Sighting(NamedTuple):
     yaw: float
     pitch: float
     confidence: float
-
-
-def gaze_yaw(iris: float, yaw: float) -> float:
-    """Degrees from the line to the camera, by the irises' shift from the middle of the eyes, and the head's yaw."""
-    turn = math.radians(yaw)
-    return math.degrees(math.asin(min(max(_IRIS_GAIN * iris * math.cos(turn) + _IRIS_DEPTH * math.sin(turn), -1), 1)))
+    openness: list[float]  # of each eye; NaN if unknown
+    gaze: list[float]  # yaw and pitch; likewise
 
 
 class Behaviour:
@@ -72,13 +61,12 @@ class Behaviour:
     def __init__(self) -> None:
         self.signals: Signals | None = None
         self.mouth = Mouth()
-        self._gestures, self._liveness = Gestures(), Liveness()
-        self._facing = self._looking = self._changed = False
-        self._eyes_open, self._usual_eye = True, 0.0
+        self._gestures, self._liveness, self._eyes = Gestures(), Liveness(), Eyes()
+        self._facing = self._changed = False
+        self._usual_eye = 0.0
         self._found: list[Gesture] = []
-        self._gaze: float | None = None
         self._pace: float | None = None
-        self._time = self._read_at = self._open_at = self._talked_at = -math.inf
+        self._time = self._read_at = self._talked_at = -math.inf
 
     def watch(self, clock: Clock, face: Sighting, network: Network, voice: Voice) -> None:
         time, elapsed, self._time = clock.now, clock.now - self._time, clock.now
@@ -89,17 +77,25 @@ class Behaviour:
         self._able = [name for name, (height, step) in _NEEDS.items() if self._height >= height and pace <= step]
         self._facing = max(abs(face.yaw), abs(face.pitch)) < _FACING_DEGREES + _SLACK_DEGREES * self._facing
 
-        eye, were_open = opening / width, self._eyes_open
-        self._watch_eyes(time, elapsed, eye, face.confidence > _TRUSTED)
-        self._changed = self._liveness.look(time, face.picture, face.affine, self._eyes_open != were_open)
+        eyes, were_open = self._eyes, self._eyes.open
+        blinked = eyes.watch(time, face.openness, face.gaze)
+        if eyes.open is not None and pace <= _BLINK_STEP_S:
+            self._able.append("blink")
+            self._found += ["blink"] * blinked
+        if eyes.looking is not None:
+            self._able.append("looking")
+        self._changed = self._liveness.look(time, face.picture, face.affine, {eyes.open, were_open} == {True, False})
+        eye = opening / width
+        if eyes.open is not False:
+            self._usual_eye += (eye - self._usual_eye) * (
+                1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1
+            )
         if time - self._read_at < _READING_S:
             return
         reading = read(face.picture, face.landmarks, face.yaw, face.pitch)
         legible = "talking" in self._able and face.confidence > _LEGIBLE
         self.mouth.update(network, reading, time - self._read_at, voice, legible)
         self._read_at = time
-        if self._eyes_open:
-            self._watch_gaze(gaze_yaw(reading[IRIS].item(), face.yaw), face.pitch)
         if "nod" in self._able and face.confidence > _TRUSTED and eye > _DROOPING_SHARE * self._usual_eye:
             self._found += self._gestures.update(time, face.yaw, face.pitch, self._height)
 
@@ -114,28 +110,12 @@ class Behaviour:
         listens = self._time - self._talked_at > _SPEAKER_S
         gestures = [name for name in self._found if living and (listens or name != "nod")]
         self._found = []
-        awake = self._time - self._open_at <= _LONGEST_BLINK_S
         self.signals = Signals(
             facing=living and self._facing,
             talking=living and talking if "talking" in able else None,
-            eyes_open=self._eyes_open if self._height >= _EYES_HEIGHT else None,
-            looking=living and awake and self._looking if "looking" in able else None,
+            eyes_open=self._eyes.open,
+            looking=living and self._eyes.looking if "looking" in able else None,
         )
         tally.measure(able, seconds)
         tally.count(seconds, self.signals, gestures, muted)
         return gestures
-
-    def _watch_eyes(self, time: float, elapsed: float, eye: float, trusted: bool) -> None:
-        were_open, self._eyes_open = self._eyes_open, eye > max(_EYE_SHUT, _EYE_SHUT_SHARE * self._usual_eye)
-        if not self._eyes_open:
-            return
-        if not were_open and time - self._open_at <= _LONGEST_BLINK_S and trusted and "blink" in self._able:
-            self._found.append("blink")
-        self._open_at = time
-        self._usual_eye += (eye - self._usual_eye) * (1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1)
-
-    def _watch_gaze(self, gaze: float, pitch: float) -> None:
-        """The irises tell left from right. Up and down is left to the head, since the lids follow the eyes."""
-        self._gaze = gaze if self._gaze is None else self._gaze + _GAZE_GAIN * (gaze - self._gaze)
-        slack = _SLACK_DEGREES * self._looking
-        self._looking = abs(self._gaze) < _LOOKING_DEGREES + slack and abs(pitch) < _FACING_DEGREES + slack

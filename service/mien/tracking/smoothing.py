@@ -7,7 +7,7 @@ from mien.geometry import Array
 from mien.kernels.tracking import steady_angles, steady_shape
 
 # What a fit wobbles by on a still face: shares of the crop's side, and degrees.
-_HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE = 0.006, 0.016, 1.5
+_HEAD_NOISE, _PART_NOISE, _ANGLE_NOISE, _GAZE_NOISE = 0.006, 0.016, 1.5, 6.0
 _RESTING_LAG_S = 0.25
 
 _LOOK_EVERY_S = 0.15
@@ -20,11 +20,20 @@ _ENOUGH_LOOKS = 8
 class Smoother:
     def __init__(self, shape: Array, angles: Array, part_starts: Array) -> None:
         self.shape, self.angles, self._part_starts = shape.copy(), angles.copy(), part_starts
+        self._gaze: Array | None = None
 
     def update(self, shape: Array, angles: Array, side: float, elapsed: float) -> None:
-        resting = 1 - math.exp(-elapsed / _RESTING_LAG_S)
+        self._resting = resting = 1 - math.exp(-elapsed / _RESTING_LAG_S)
         steady_shape(self.shape, shape, self._part_starts, _HEAD_NOISE * side, _PART_NOISE * side, resting)
         steady_angles(self.angles, angles, _ANGLE_NOISE, resting)
+
+    def steady_gaze(self, gaze: Array) -> None:
+        """In place, after `update`. One that is unknown stays so."""
+        if math.isnan(gaze[0]):
+            return
+        self._gaze = gaze.copy() if self._gaze is None else self._gaze
+        steady_angles(self._gaze, gaze, _GAZE_NOISE, self._resting)
+        gaze[:] = self._gaze
 
 
 class RunningDecisions:

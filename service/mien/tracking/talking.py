@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mien.bundle import Bundle, prebuilt_folder
+from mien.bundle import Bundle
 from mien.errors import BadBundle
 from mien.geometry import Array
 from mien.imaging.pyramid import Pyramid
@@ -46,8 +46,7 @@ class Network(NamedTuple):
 
 @lru_cache(8)
 def network_for(bundle: Bundle) -> Network:
-    """It reads only iBUG's landmarks, so the prebuilt one serves a bundle that has none."""
-    source = bundle if bundle.has("talking") else Bundle(prebuilt_folder() / "default", verify=False)
+    source = bundle.or_prebuilt("talking")
     arrays = source.arrays("talking")
     network = Network(*(np.ascontiguousarray(arrays.get(name, ()), float) for name in Network._fields))
     units = network.output.size - 1

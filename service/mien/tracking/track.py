@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from mien.aam.blendshapes import NeutralFace
 from mien.geometry import Array
 from mien.tracking.signals import Behaviour
 from mien.tracking.smoothing import RunningDecisions, Smoother
@@ -36,6 +37,7 @@ class Track:
     steadiness: float = 1.0  # how like the one before it that was
     template: Template | None = None
     smoother: Smoother | None = None
+    neutral: NeutralFace = field(default_factory=NeutralFace)
     behaviour: Behaviour = field(default_factory=Behaviour)
 
     @property

@@ -42,6 +42,7 @@ class Tracker:
     def __init__(self, model: Model, options: StreamOptions) -> None:
         self._model, self._options = model, options
         self._classifiers = model.classifiers_for(model.fields(options))
+        self._blends = "blendshapes" in model.fields(options)
         self._begin(0)
 
     @property
@@ -62,7 +63,9 @@ class Tracker:
         fitted, tracks = faces.shapes, roster.in_view
         if tracks:
             self._classify(picture, faces, tracks)
-            faces.shapes = fitted.copy()  # they are smoothed in place
+            if "eyes" in self._model.abilities:
+                faces = self._model.read_eyes(picture, faces)
+            faces.shapes = faces.shapes.copy()  # they are smoothed in place
             for track, score in zip(tracks, faces.scores.tolist(), strict=True):
                 track.score = max(track.score, score)
             faces.scores = np.array([track.score for track in tracks])
@@ -72,6 +75,8 @@ class Tracker:
                 events.append(Event("enter", track.number, time))
             self._follow(track, faces, row)
             roster.credit(track, seconds * track.side / picture.height)
+        if tracks and self._blends:
+            faces.blendshapes = self._model.blend(faces, [track.neutral for track in tracks], seconds)
         subjects = [(track.behaviour, track.tally) for track in tracks]
         gestures = self._observer.observe(self._clock, seconds, picture, sound, faces, fitted, subjects)
         events += [Event(kind, track.number, time) for track, own in zip(tracks, gestures, strict=True) for kind in own]
@@ -158,5 +163,7 @@ class Tracker:
         smoother = track.smoother = track.smoother or Smoother(shape, faces.angles[row], self._model.scheme.part_starts)
         smoother.update(shape, faces.angles[row], track.side, now - track.seen_at)
         faces.shapes[row], faces.angles[row] = smoother.shape, smoother.angles
+        if "eyes" in self._model.abilities:
+            smoother.steady_gaze(faces.gazes[row])
         track.seen_at = now
         track.present = track.in_view = True

@@ -62,7 +62,8 @@ def _smiley(rng: Generator) -> Image.Image:
             pen.arc((x - 14, high - 24, x + 14, high), 220, 320, ink, line)
     half, top, depth = rng.uniform((12, 62, 12), (38, 88, 44))
     mouth = middle - half, top, middle + half, top + depth
-    pick(rng, [pen.arc, pen.chord])(mouth, *pick(rng, [(10, 170), (10, 170), (200, 340)]), ink, width=line)
+    strokes: list[Callable[..., None]] = [pen.arc, pen.chord]
+    pick(rng, strokes)(mouth, *pick(rng, [(10, 170), (10, 170), (200, 340)]), ink, width=line)
     return icon
 
 

@@ -58,13 +58,12 @@ def train_head(portraits: Sequence[Portrait], shapes: Array, slides: Sequence[in
 
 def shapes_from_scans(portraits: Sequence[Portrait], heads: dict[str, Array]) -> tuple[list[Portrait], Array]:
     """The more frontal of some 68-point portraits, and their 3D shapes: as annotated, with depth from `heads3d`."""
-    neutral = heads["neutral"] - heads["neutral"].mean(0)
-    to_model = np.array([1, -1, 1]) / _radius(neutral)
+    mean, to_model = scan_units(heads)
     offsets = np.concatenate(
         [heads.get("identity", heads["expression"][:0]), _TYPICAL_EXPRESSION * heads["expression"]]
     )
     _, sizes, directions = np.linalg.svd((offsets * to_model).reshape(len(offsets), -1), full_matrices=False)
-    mean, basis = (neutral * to_model).ravel().astype(np.float32), (sizes * directions.T).T[:_SCAN_MODES]
+    basis = (sizes * directions.T).T[:_SCAN_MODES]
     landmarks = np.stack([shape for _, shape in portraits])
     basis = np.ascontiguousarray(basis, np.float32)
     parameters, points = lift(mean, basis, np.array(JAW, np.int32), np.array([HEAD.noise], np.float32), landmarks)
@@ -75,6 +74,13 @@ def shapes_from_scans(portraits: Sequence[Portrait], heads: dict[str, Array]) ->
     turned = np.hypot(parameters[:, YAW], parameters[:, PITCH])
     kept = np.flatnonzero(turned <= np.quantile(turned, _FRONTAL_SHARE, method="higher"))
     return [portraits[index] for index in kept.tolist()], shapes[kept]
+
+
+def scan_units(heads: dict[str, Array]) -> tuple[Array, Array]:
+    """`heads3d`'s neutral face as a `Head`'s mean shape, and the factors that bring its offsets to the same units."""
+    neutral = heads["neutral"] - heads["neutral"].mean(0)
+    units = np.array([1, -1, 1]) / _radius(neutral)
+    return (neutral * units).ravel().astype(np.float32), units
 
 
 def shape_from_views(front: Array, profile: Array) -> Array:

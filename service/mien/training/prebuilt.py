@@ -26,12 +26,15 @@ from mien.training.confidence import train_confidence
 from mien.training.data import Data, credit
 from mien.training.embedding import train_embedding
 from mien.training.examples import SETS
+from mien.training.eye_labels import label_eyes
+from mien.training.eyeball import locate_eyeball
 from mien.training.head import shapes_from_scans, train_head
 from mien.training.identity import train_identity
 from mien.training.portraits import Portrait, load_portraits
 from mien.training.presence import train_presence
 from mien.training.reposing import repose
 from mien.training.ridge import train_ridge
+from mien.training.rig import neutral_faces, train_rig
 from mien.training.runner import Parts, Runner
 from mien.training.search import appearance_parts, train_predictor
 from mien.training.talking import train_talking
@@ -64,6 +67,9 @@ STAGES = {
     "descriptor": Origin((*_TAUGHT, "trait teacher"), settings.DESCRIPTOR),
     "svms": Origin((*dict.fromkeys(SETS + POSED), "heads3d"), settings.SVMS),
     "embedding": Origin((*settings.EMBEDDING_NETWORK.sets, *_TAUGHT, "trait teacher"), settings.EMBEDDING_NETWORK),
+    "eyes": Origin((*settings.EYES.sets, *_LANDMARKED), settings.EYES),
+    "eyeball": Origin(("london",)),
+    "rig": Origin((*settings.RIG.sets, "heads3d"), settings.RIG),
     "colour": Origin(("300w",)),
     "predictor": Origin(("300w", "wflw")),
     "identity": Origin(settings.IDENTITY.sets, settings.IDENTITY),
@@ -147,6 +153,19 @@ class Prebuilt:
 
         people = load_people(self.data, Model(self.bundle))
         return train_embedding_network(people, self.runner)
+
+    def eyes(self, rng: Generator) -> Parts:
+        from mien.training.networks.eyes import train_eye_network
+
+        unmirrored = self._portraits[: len(self._portraits) // 2]
+        eyes = list(label_eyes(rng, self.data, Model(self.bundle), unmirrored))
+        return train_eye_network(eyes, self.runner, settings.EYES)
+
+    def eyeball(self, rng: Generator) -> Parts:
+        return {"eyeball": {"centre": locate_eyeball(self.data, Model(self.bundle))}}
+
+    def rig(self, rng: Generator) -> Parts:
+        return {"rig": train_rig(neutral_faces(self.data, Model(self.bundle)), self.data.heads())}
 
     def colour(self, rng: Generator) -> Parts:
         faces = ((load_rgb(sample.encoded), sample.landmarks) for sample in self.data.load("train", "300w"))

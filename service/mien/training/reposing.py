@@ -61,16 +61,22 @@ class Reposer:
         self, grey: Array, shape: Array, yaw: float = 0, pitch: float = 0, blink: float = 0, gape: float = 0
     ) -> tuple[Array, Array]:
         """The picture and its landmarks after `move_shape`."""
-        moved, face_depths = self.move_shape(shape, yaw, pitch, blink, gape)
-        height, width = grey.shape
-        border = np.array([[x * width, y * height] for x in (-1, 0.5, 2) for y in (-1, 0.5, 2) if (x, y) != (0.5, 0.5)])
-        depths = np.concatenate([face_depths, np.full(len(_surround(shape)) + len(border), -20)])
-        source, target = (np.vstack([points, _surround(points), border]) for points in (shape, moved))
-        warped = warp_mesh(grey, source, target, Delaunay(source).simplices, (width, height), depths)
+        moved, depths = self.move_shape(shape, yaw, pitch, blink, gape)
+        warped = warp_face(grey, shape, moved, depths)
         if gape:
             inside = cv2.fillPoly(np.zeros(grey.shape, np.float32), [moved[_INNER_LIPS].round().astype(np.int32)], (1,))
             warped = (warped * (1 - 0.7 * cv2.blur(inside, (3, 3)))).astype(np.uint8)
         return warped, moved
+
+
+def warp_face(grey: Array, shape: Array, moved: Array, depths: Array | float = 0) -> Array:
+    """The picture with its landmarks in new places. Where parts overlap, the `depths` say which is in front."""
+    height, width = grey.shape
+    border = np.array([[x * width, y * height] for x in (-1, 0.5, 2) for y in (-1, 0.5, 2) if (x, y) != (0.5, 0.5)])
+    source, target = (np.vstack([points, _surround(points), border]) for points in (shape, moved))
+    all_depths = np.full(len(source), -20.0)
+    all_depths[: len(shape)] = depths
+    return warp_mesh(grey, source, target, Delaunay(source).simplices, (width, height), all_depths)
 
 
 def repose(rng: Generator, data: Data, portraits: list[Portrait], copies: int) -> list[Portrait]:

@@ -143,6 +143,20 @@ EMBEDDING_NETWORK = SimpleNamespace(
     damage=0.35,
     fine_tuning={"steps": 1000, "rate": 0.0005},
 )
+# `sets` say how many faces each gives at most. Outlines that are a model's count for less.
+EYES = SimpleNamespace(
+    steps=16_000,
+    rate=0.012,
+    sets={"300w": 2000, "pupils": 300, "shut": 800, "fairface-large": 5000, "london": 700, "lfw": 2500}
+    | {"genki": 1500, "pointing04": 1300},
+    painted_copies=4,
+    batch={"300w": 32, "pupils": 8, "shut": 36, "fairface-large": 36, "london pointing04": 14, "lfw genki": 28}
+    | {"painted": 70, "blinking": 22},
+    hidden=10,
+    covered=0.04,
+    trust={"300w": 1, "pupils": 0.5, "painted": 0.7, "blinking": 0.5},
+    usual_trust=0.3,
+)
 # How much a picture of each set counts. Crops are laid on a plain background.
 PRESENCE = SimpleNamespace(
     sets={"wider": 1, "empty": 1, "things": 3, "drawn": 1, "cfp": 0.3, "masks": 1}, zooms=(0.8, 0.9, 1.0, 1.1, 1.25)
@@ -187,6 +201,15 @@ CASCADE = SimpleNamespace(
 )
 # Neighbouring landmarks err together, so the noise is more than the error of one.
 HEAD = SimpleNamespace(texture_width=32, shape_modes=20, texture_modes=60, combined_modes=52, noise=0.08)
+# `spreads` say how far a blendshape may be from what is typical of the expression that the picture shows.
+RIG = SimpleNamespace(
+    sets={"london": 700, "pointing04": 1300, "genki": 2300, "fairface-large": 4000, "ferplus": 2000},
+    neutral=0.75,
+    identities=20,
+    spreads={"browDown": 0.27, "mouthFrown": 0.27, "eyeBlink": 0.5},
+    usual_spread=0.35,
+    symmetry=0.7,
+)
 # `shares` are those of whole sentences, their spoken parts, slowed ones, and stretches without speech.
 TALKING = SimpleNamespace(
     steps=1000, batch=64, units=16, scenes=5000, readings=56, worse_copies=2, shares=(0.3, 0.3, 0.15, 0.25)

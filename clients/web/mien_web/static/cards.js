@@ -3,6 +3,7 @@
 import { elementFor, numberOf } from "./people.js";
 
 const MARGIN = 1.4; // as the server frames a synthesis
+const MOST_SHAPES = 3, LEAST_SHAPE = 0.2;
 
 export class Cards {
   #list; #client; #onPick; #watcher;
@@ -105,7 +106,9 @@ function describe(card, face, number, mirrored) {
   const tag = (name, textContent) => Object.assign(document.createElement(name), { textContent });
   const percent = (share) => `${Math.round(100 * share)}%`;
   const guess = (answer) => answer && `${answer.label} · ${percent(answer.probability)}`;
-  const { age, signals } = face;
+  const { age, gaze, signals } = face;
+  const degrees = (...angles) => angles.map((angle) => `${Math.round(angle)}°`).join(", ");
+  const strongest = Object.entries(face.blendshapes ?? {}).filter(([, amount]) => amount >= LEAST_SHAPE).sort((a, b) => b[1] - a[1]);
   const pose = face.pose && mirrored ? inMirror(face.pose) : face.pose;
   const facts = [
     ["Expression", guess(face.expression)],
@@ -113,12 +116,14 @@ function describe(card, face, number, mirrored) {
     ["Age", age && `about ${Math.round(age.years)}${age.high ? ` (${Math.round(age.low)} to ${Math.round(age.high)})` : ""}`],
     ...Object.entries(face.labels ?? {}).map(([name, answer]) => [name, guess(answer)]),
     ["Pose", pose?.label],
-    ["Yaw, pitch, roll", pose && [pose.yaw, pose.pitch, pose.roll].map((angle) => `${Math.round(angle)}°`).join(", ")],
+    ["Yaw, pitch, roll", pose && degrees(pose.yaw, pose.pitch, pose.roll)],
+    ["Gaze: yaw, pitch", gaze && "yaw" in gaze && degrees(mirrored ? -gaze.yaw : gaze.yaw, gaze.pitch)],
     ["A real face", percent(face.score)],
     ["Confidence", percent(face.confidence)],
     ["Texture similarity", face.texture_similarity.toFixed(2)],
+    ...strongest.slice(0, MOST_SHAPES).map(([name, amount]) => [name, amount.toFixed(2)]),
   ];
-  const chips = [signals?.facing && "facing", signals?.talking && "talking", signals?.eyes_open === false && "eyes shut"];
+  const chips = [signals?.facing && "facing", signals?.looking && "looking", signals?.talking && "talking", signals?.eyes_open === false && "eyes shut"];
   part("name").textContent = `Person ${number}`;
   part("signals").replaceChildren(...chips.filter(Boolean).map((text) => tag("span", text)));
   part("facts").replaceChildren(...facts.flatMap(([name, text]) => (text ? [tag("dt", name), tag("dd", text)] : [])));

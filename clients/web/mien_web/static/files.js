@@ -25,7 +25,8 @@ export async function analyseFile(file, server, stage, signal) {
   const { kind, max_faces } = await ask("page/probe", { size: file.size }, head, { signal });
   if (kind === "photo") {
     const began = performance.now();
-    const result = await ask("page/photo", { max_faces: Math.min(max_faces, MOST_FACES) }, file, { signal, onUpload });
+    const options = { max_faces: Math.min(max_faces, MOST_FACES), fields: server.fields };
+    const result = await ask("page/photo", options, file, { signal, onUpload });
     return showingPhoto(file.name, result, performance.now() - began, stage);
   }
   const meeting = await server.patiently(() => analyseRecording(file, server, stage, { signal, onUpload }), signal);

@@ -12,7 +12,7 @@ const RESTARTED = "The server came back, but could not go on with these people, 
 export async function watch(title, media, mirrored, server, stage, signal) {
   status.set("Connecting");
   const video = stage.play(media, mirrored);
-  const stream = server.client.stream({ notes: true });
+  const stream = server.client.stream({ notes: true, fields: server.fields });
   const on = (type, listener) => stream.addEventListener(type, ({ detail }) => listener(detail));
   const meeting = { title, notes: [] };
   const ended = new AbortController();

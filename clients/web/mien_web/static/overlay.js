@@ -1,12 +1,16 @@
-// Draws meshes, labels and pose axes over the picture.
+// Draws meshes, labels, pose axes and gaze over the picture.
 
 import { placeLabels } from "./labels.js";
 import { colourOf, numberOf } from "./people.js";
 
 const AXIS_COLOURS = ["#f87171", "#4ade80", "#60a5fa"];
+const GAZE_COLOUR = "#fde047";
 const NOSE_TIP = 30;
 const REACH = 22; // of a finger, in pixels
 const LABELS = { short: { size: 11, height: 15, padding: 3 }, long: { size: 13, height: 24, padding: 9 } };
+
+const { sin, cos, PI } = Math;
+const radians = (degrees) => (degrees * PI) / 180;
 
 export class Overlay {
   #canvas; #layers; #result; #picked;
@@ -56,6 +60,7 @@ export class Overlay {
       const picked = number === this.#picked;
       if (shown("mesh")) drawMesh(pen, points, this.#edges, colourOf(number), across);
       if (shown("axes") && face.pose) drawAxes(pen, points.length === 68 ? points[NOSE_TIP] : [x, y], face.pose, 0.45 * across, side);
+      if (shown("gaze") && face.gaze) drawGaze(pen, face, place, across, side);
       if (picked) Object.assign(pen, { strokeStyle: "#fff", lineWidth: 2 }).strokeRect(box.x, box.y, across, down);
       const words = [`#${number}`, face.gender?.label, face.age && Math.round(face.age.years), face.expression?.label];
       return { number, box, picked, short: label(pen, "short", `${number}`), long: label(pen, "long", words.filter(Boolean).join(" · ")) };
@@ -94,24 +99,40 @@ function drawMesh(pen, points, edges, colour, faceWidth) {
 }
 
 /** The head's right, up and forward, as the image shows them. */
-function drawAxes(pen, [x, y], pose, length, side) {
-  const { sin, cos, PI } = Math;
-  const [yaw, pitch, roll] = [pose.yaw, pose.pitch, pose.roll].map((degrees) => (degrees * PI) / 180);
+function drawAxes(pen, origin, pose, length, side) {
+  const [yaw, pitch] = [pose.yaw, pose.pitch].map(radians);
   const axes = [
     [cos(yaw), 0],
     [-sin(yaw) * sin(pitch), -cos(pitch)],
-    [sin(yaw) * cos(pitch), -sin(pitch)],
+    forward(pose),
   ];
-  axes.forEach(([right, down], index) => {
+  axes.forEach((axis, index) => {
     Object.assign(pen, { strokeStyle: AXIS_COLOURS[index], lineWidth: Math.min(length / 12, 2.5), lineCap: "round" });
-    pen.beginPath();
-    pen.moveTo(x, y);
-    pen.lineTo(
-      x + side * length * (right * cos(roll) - down * sin(roll)),
-      y + length * (right * sin(roll) + down * cos(roll)),
-    );
-    pen.stroke();
+    drawRay(pen, origin, axis, pose.roll, length, side);
   });
+}
+
+/** A ring on each open eye's iris, and a ray from it, which eye contact shrinks to a dot. */
+function drawGaze(pen, { gaze, pose }, place, faceWidth, side) {
+  Object.assign(pen, { strokeStyle: GAZE_COLOUR, lineWidth: Math.min(faceWidth / 80, 2), lineCap: "round" });
+  for (const iris of gaze.irises.filter((_, eye) => gaze.open[eye] > 0.5).map(place)) {
+    pen.beginPath();
+    pen.arc(...iris, 0.04 * faceWidth, 0, 2 * PI);
+    pen.stroke();
+    if ("yaw" in gaze) drawRay(pen, iris, forward(gaze), pose.roll, 0.7 * faceWidth, side);
+  }
+}
+
+function forward({ yaw, pitch }) {
+  return [sin(radians(yaw)) * cos(radians(pitch)), -sin(radians(pitch))];
+}
+
+function drawRay(pen, [x, y], [right, down], degrees, length, side) {
+  const roll = radians(degrees);
+  pen.beginPath();
+  pen.moveTo(x, y);
+  pen.lineTo(x + side * length * (right * cos(roll) - down * sin(roll)), y + length * (right * sin(roll) + down * cos(roll)));
+  pen.stroke();
 }
 
 function label(pen, length, text) {

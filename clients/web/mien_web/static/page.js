@@ -86,7 +86,9 @@ addEventListener("beforeunload", (event) => jobs.length && event.preventDefault(
 
 server.patiently(() => server.client.models()).then(
   (models) => {
-    stage.triangles = models.find((model) => model.name === "default").triangles;
+    const { triangles, fields, fields_on_request } = models.find((model) => model.name === "default");
+    stage.triangles = triangles;
+    server.fields = [...fields, ...fields_on_request.filter((name) => name === "gaze" || name === "blendshapes")];
     if (!shelf.length) status.set("Ready");
   },
   (error) => (status.set("Stopped", "bad"), status.warn(error.message)),

@@ -13,6 +13,7 @@ export class Server extends EventTarget {
   #heardAt = 0;
   #down = false;
   #checking;
+  fields; // that the page asks for, once it knows what the model has
 
   constructor(client) {
     super();

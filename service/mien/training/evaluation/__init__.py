@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from mien.errors import MissingData
-from mien.training.evaluation import consistency, finding, identity, pose, traits
+from mien.training.evaluation import consistency, eyes, finding, identity, pose, traits
 from mien.training.evaluation.answers import Evaluation, Figures
 from mien.training.progress import console
 
@@ -31,6 +31,10 @@ MEASURES: dict[str, Callable[[Evaluation], Figures]] = {
     "london": lambda run: traits.portraits(run) | pose.sides(run),
     "pointing04": pose.wide,
     "aflw2000": pose.extreme,
+    "pupils": eyes.irises,
+    "shut": eyes.lids,
+    "gaze": eyes.gaze,
+    "blendshapes": eyes.blendshapes,
     "lfw": partial(identity.pairs, name="lfw"),
     "cfp": partial(identity.pairs, name="cfp"),
     "consistency": consistency.consistency,

@@ -14,6 +14,7 @@ from mien.training.evaluation.report import Report
 from mien.training.progress import progress
 
 Figures = dict[str, Any]
+Wanted = Callable[[dict[str, Any]], bool]  # by a face's labels
 
 
 @dataclass
@@ -23,13 +24,16 @@ class Evaluation:
     split: Split
     report: Report = field(default_factory=Report)
 
-    def analysed(self, name: str) -> list[tuple[Sample, list[Any]]]:
-        samples = progress(self.data.load(self.split, name), name)
-        return [(sample, self.analyzer.analyze(sample.encoded, cropped=sample.is_crop).faces) for sample in samples]
+    def analysed(self, name: str, fields: str | None = None, wanted: Wanted = bool) -> list[tuple[Sample, list[Any]]]:
+        samples = [sample for sample in self.data.load(self.split, name) if not sample.faces or wanted(sample.face)]
+        return [
+            (sample, self.analyzer.analyze(sample.encoded, cropped=sample.is_crop, fields=fields).faces)
+            for sample in progress(samples, name)
+        ]
 
-    def largest(self, name: str, wanted: Callable[[dict[str, Any]], bool] = bool) -> list[tuple[Sample, Any]]:
+    def largest(self, name: str, wanted: Wanted = bool, fields: str | None = None) -> list[tuple[Sample, Any]]:
         """Each sample with its largest face, or None."""
-        return [(sample, faces[0] if faces else None) for sample, faces in self.analysed(name) if wanted(sample.face)]
+        return [(sample, faces[0] if faces else None) for sample, faces in self.analysed(name, fields, wanted)]
 
     def calibration_error(self, title: str, probabilities: Sequence[float], right: Sequence[bool] | Array) -> float:
         """The mean gap between stated probability and share right, over ten equal ranges of probability."""

@@ -32,13 +32,13 @@ class DownBlock(nn.Module):
 
 
 class CropEncoder(nn.Module):
-    """(n, 64, 64) crops to (n, features). Each crop's brightness and contrast are removed first."""
+    """Square crops, which its stages halve down to 4×4, to (n, features). Brightness and contrast are removed first."""
 
-    def __init__(self, channels: tuple[int, int, int, int], features: int) -> None:
+    def __init__(self, channels: tuple[int, ...], features: int, depths: tuple[int, ...] = (1, 2, 1)) -> None:
         super().__init__()
         stages = (
             DownBlock(convolution(inputs, outputs, stride=2), *(convolution(outputs, outputs) for _ in range(depth)))
-            for (inputs, outputs), depth in zip(pairwise(channels), (1, 2, 1), strict=True)
+            for (inputs, outputs), depth in zip(pairwise(channels), depths, strict=True)
         )
         self.body = nn.Sequential(
             convolution(1, channels[0], kernel=4, stride=2),

@@ -60,8 +60,8 @@ def train_start_shape(
     owners = on_device(np.append(faces.owners, scenes))
     aligned = on_device(np.concatenate([faces.affines(), *false_alarms.values()]))
     groups = faces.groups(settings.batch, _LEAST_WIDTH)
-    alarms = [(np.isin(faces.picture_sets[scenes], sets.split()), n) for sets, n in settings.background.items()]
-    alarms = [(len(faces.owners) + np.flatnonzero(among), n) for among, n in alarms if among.any()]
+    wanted = [(np.isin(faces.picture_sets[scenes], sets.split()), n) for sets, n in settings.background.items()]
+    alarms = [(len(faces.owners) + np.flatnonzero(among), n) for among, n in wanted if among.any()]
     real, background = sum(settings.batch.values()), sum(n for _, n in alarms)
     draw = Sampler([*groups, (np.concatenate([members for members, _ in groups]), settings.turned), *alarms])
     shapes, angles, uncertainties = map(on_device, faces.pseudo)

@@ -1,0 +1,31 @@
+"""One person's eyes over time: whether they are open, blink, and look at the camera or the screen."""
+
+import math
+
+_LONGEST_BLINK_S = 0.6
+# Degrees of gaze. A screen lies under its camera, and a phone or a keyboard lower still.
+_SIDEWAYS, _LOWEST, _HIGHEST, _SLACK = 20, -22, 15, 3
+
+
+class Eyes:
+    """What cannot be told is None."""
+
+    def __init__(self) -> None:
+        self.open: bool | None = None
+        self.looking: bool | None = None
+        self._open_at = self._gazed_at = -math.inf
+
+    def watch(self, time: float, openness: list[float], gaze: list[float]) -> bool:
+        """Whether a blink has just ended. It takes both eyes, so a wink is none."""
+        known, were_open = [each for each in openness if not math.isnan(each)], self.open
+        self.open = max(known) > 0.5 if known else None
+        blinked = bool(self.open) and were_open is False and time - self._open_at <= _LONGEST_BLINK_S
+        if self.open:
+            self._open_at = time
+        yaw, pitch = gaze
+        if not math.isnan(yaw):
+            slack, self._gazed_at = _SLACK * bool(self.looking), time
+            self.looking = abs(yaw) < _SIDEWAYS + slack and _LOWEST - slack < pitch < _HIGHEST + slack
+        elif time - self._gazed_at > _LONGEST_BLINK_S:
+            self.looking = False if self.open is False and self.looking is not None else None
+        return blinked
