@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import time
 from contextlib import ExitStack
 
 import httpx
@@ -104,3 +105,14 @@ def test_half_written_kernels_heal_on_the_command_line(cache, tmp_path):
 def test_another_kind_of_cpu_compiles_outside_the_server(cache):
     with running_server(until="/healthz", NUMBA_CPU_NAME="generic", **cache[1]) as server:
         assert any("mien.runtime.precompile" in child.cmdline() for child in server.workers)
+
+
+def test_a_connection_that_a_dying_process_never_took_is_served_by_another():
+    with running_server("--workers", 1) as server:
+        (doomed,) = server.workers
+        doomed.suspend()
+        with server.connect() as waiting:
+            waiting.sendall(b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n")
+            time.sleep(0.3)  # for the supervisor to hand it over
+            doomed.kill()
+            assert waiting.recv(100).startswith(b"HTTP/1.1 200")

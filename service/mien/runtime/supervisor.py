@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 class _Child:
     process: BaseProcess
     channel: socket.socket
+    own_end: socket.socket  # kept, so that connections which it never took outlive it
     born_at: float
     handed: int = 0
     handed_at: float = 0
@@ -100,17 +101,29 @@ class Supervisor:
             self._metrics.put(Count.restarts, self._metrics.by_process(Count.restarts)[place] + 1, place)
             child.channel.close()
             self._start(place)
+            with child.own_end:
+                self._take_back(child.own_end)
+
+    def _take_back(self, end: socket.socket) -> None:
+        """Hands on the connections that are still in a closed channel."""
+        while (received := socket.recv_fds(end, 1, 1))[0]:
+            for descriptor in received[1]:
+                with socket.socket(fileno=descriptor) as connection:
+                    self._hand_over(connection)
 
     def _start(self, place: int) -> None:
         ours, theirs = socket.socketpair()
         ours.setblocking(False)
         # A forked process inherits these, and would keep the port and the channels open.
-        unwanted = [ours, self._listener, *(child.channel for child in self._children.values())]
+        unwanted = [
+            ours,
+            self._listener,
+            *(end for each in self._children.values() for end in (each.channel, each.own_end)),
+        ]
         arguments = self._serve, self._metrics, place, theirs, unwanted * (_CONTEXT.get_start_method() == "fork")
-        with theirs:
-            process = _CONTEXT.Process(target=_enter, args=arguments, name=f"mien-{place}")
-            process.start()
-        self._children[place] = _Child(process, ours, monotonic())
+        process = _CONTEXT.Process(target=_enter, args=arguments, name=f"mien-{place}")
+        process.start()
+        self._children[place] = _Child(process, ours, theirs, monotonic())
         if not self._compiler:
             _tell(self._children[place], COMPILED)
 
@@ -128,9 +141,9 @@ class Supervisor:
     def _hand_over(self, connection: socket.socket) -> None:
         ready, closed = self._metrics.by_process(Level.workers), self._metrics.by_process(CLOSED)
 
-        def load(place: int) -> tuple[bool, float, float]:
+        def load(place: int) -> tuple[bool, bool, float, float]:
             child = self._children[place]
-            return not ready[place], child.handed - closed[place], child.handed_at
+            return not child.process.is_alive(), not ready[place], child.handed - closed[place], child.handed_at
 
         for child in map(self._children.__getitem__, sorted(self._children, key=load)):
             if _tell(child, CONNECTION, connection.fileno()):
@@ -152,7 +165,7 @@ class Supervisor:
 
 
 def _tell(child: _Child, message: bytes, *descriptors: int) -> bool:
-    """False if it is dead, or too far behind."""
+    """False if it is too far behind."""
     with suppress(OSError):
         return socket.send_fds(child.channel, [message], descriptors) > 0
     return False
