@@ -18,11 +18,9 @@ _NEIGHBOURS = 400
 def train_age(rng: Generator, recipe: Recipe, features: Array, years: Array) -> Svm:
     """Its outputs are the years, and the logarithm of how far off they may be.
 
-    Rare ages count for more, or the young and the old would be pulled toward the middle.
+    A best guess is pulled toward the middle, so it learns ages that are pushed outward at both ends.
     """
-    _, decades, counts = np.unique(years // 10, return_inverse=True, return_counts=True)
-    weights = counts[decades] ** -AGE.balance
-    svm = train_regressor(rng, recipe, features, years[:, None], AGE.margin, weights / weights.mean())
+    svm = train_regressor(rng, recipe, features, np.interp(years, AGE.true, AGE.taught)[:, None], AGE.margin)
     misses = np.log(abs(decide(svm, features)[:, 0] - years) + AGE.least_miss)
     spread = Ridge(AGE.spread_penalty).fit(expand(svm, features), misses - misses.mean())
     return with_outputs(svm, np.vstack([svm.weights, spread.coef_]), np.append(svm.bias, spread.intercept_))

@@ -17,7 +17,7 @@ from mien.training.age import age_bands, train_age
 from mien.training.data import Data, Sample
 from mien.training.examples import SETS, Examples, collect_examples
 from mien.training.reposing import Reposer
-from mien.training.settings import SVMS
+from mien.training.settings import AGE, SVMS
 from mien.training.svm import Recipe, band_sigmoids, calibrate, train_classifier, train_regressor
 
 # The same machines without the descriptor are kept under this prefix, for `mien evaluate` to compare.
@@ -66,7 +66,7 @@ def train_attributes(rng: Generator, train: Examples, held_out: Examples) -> dic
     for prefix, recipe in recipes.items():
         gender = train_classifier(rng, recipe, *train.labelled(_gender))
         machines[prefix + "gender"] = calibrate(gender, *held_out.labelled(_gender))
-        costly = recipe._replace(cost=10 * recipe.cost)
+        costly = recipe._replace(cost=10 * recipe.cost, vectors=max(recipe.vectors, AGE.vectors))
         machines[prefix + "age"] = train_age(rng, costly, *train.labelled(lambda sample: sample.years))
         first = train_classifier(rng, recipe, *train.labelled(_expression))
         expression = train_classifier(rng, recipe, *_with_unsmiling(train, first))

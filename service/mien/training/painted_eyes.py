@@ -20,7 +20,9 @@ def paint_eye(rng: Generator, grey: Array, affine: Array, outline: Array, droop:
     def under(length: Array) -> Array:
         return 0.5 - 0.5 * np.tanh(length / soft)
 
-    upper, lower = (np.polyval(np.polyfit(points[lid, 0], points[lid, 1], 2), x) for lid in ([0, 1, 2, 3], [0, 5, 4, 3]))
+    upper, lower = (
+        np.polyval(np.polyfit(points[lid, 0], points[lid, 1], 2), x) for lid in ([0, 1, 2, 3], [0, 5, 4, 3])
+    )
     middle, width = points[[0, 3]].mean(0), points[3, 0] - points[0, 0]
     inside = under(upper + 0.01 - y) * under(y - lower) * under(abs(x - middle[0]) - width / 2)
     iris = np.array([middle[0] + rng.uniform(-0.36, 0.3) * width, points[[1, 2, 4, 5], 1].mean() - 0.015])

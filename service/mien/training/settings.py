@@ -161,10 +161,16 @@ EYES = SimpleNamespace(
 PRESENCE = SimpleNamespace(
     sets={"wider": 1, "empty": 1, "things": 3, "drawn": 1, "cfp": 0.3, "masks": 1}, zooms=(0.8, 0.9, 1.0, 1.1, 1.25)
 )
-# `balance` runs from 0, where every face counts alike, to 1, where every decade does.
-AGE = SimpleNamespace(balance=0.5, margin=2, least_miss=2.5, spread_penalty=30)
+AGE = SimpleNamespace(
+    true=(0, 10, 18, 25, 50, 100),
+    taught=(0, 9.5, 17, 25, 50, 125),
+    vectors=192,
+    margin=2,
+    least_miss=2.5,
+    spread_penalty=30,
+)
 # The SVMs also meet a share of their faces made small, and a share behind a mask. Their probabilities
-# suppose expressions that are more evenly common than in the sets, by a `balance` as above.
+# suppose expressions that are more evenly common than in the sets, by a `balance` from 0 to 1.
 SVMS = SimpleNamespace(small=0.1, masked=0.08, expression_balance=0.5, age=vars(AGE))
 RIDGE = SimpleNamespace(
     spacings=(5.0, 3.0),

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC, LinearSVR
 
@@ -31,16 +32,13 @@ def train_classifier(
     return with_outputs(svm, machine.coef_ @ whitening, machine.intercept_)
 
 
-def train_regressor(
-    rng: Generator, recipe: Recipe, features: Array, values: Array, margin: float, weights: Array | None = None
-) -> Svm:
+def train_regressor(rng: Generator, recipe: Recipe, features: Array, values: Array, margin: float) -> Svm:
     """One machine for each column of (n, outputs) values, of which NaN is unknown. Misses within `margin` are free."""
     svm, mapped, whitening = _kernel_map(rng, recipe, features)
-    middles, weights = np.nanmedian(values, 0), np.ones(len(values)) if weights is None else weights
+    middles = np.nanmedian(values, 0)
+    machine = LinearSVR(C=recipe.cost, epsilon=margin, tol=1e-3, max_iter=5000, random_state=0)
     machines = [
-        LinearSVR(C=recipe.cost, epsilon=margin, tol=1e-3, max_iter=5000, random_state=0).fit(
-            mapped[known], column[known], weights[known]
-        )
+        clone(machine).fit(mapped[known], column[known])
         for column, known in zip((values - middles).T, np.isfinite(values).T, strict=True)
     ]
     slopes, bias = np.stack([m.coef_ for m in machines]), np.concatenate([m.intercept_ for m in machines])
