@@ -41,7 +41,7 @@ class CascadeDetector:
 
         Each square is laid on the face's eyes, or is the head's own if they are not found.
         """
-        faces = np.pad(self.heads(picture, min_face), [(0, 0), (0, 1)])
+        faces = self.heads(picture, min_face)
         for face in faces:
             expect()
             if (eyes := self.eyes(picture, face)) is not None:
@@ -58,7 +58,7 @@ class CascadeDetector:
         return self.detect(picture, parts[0])
 
     def heads(self, picture: Pyramid, min_face: float) -> Array:
-        """(n, 5) rows of x, y, width, height and score, strongest first. A score is the margin over the last stage."""
+        """Upright detections, strongest first. A score is the margin over the last stage."""
         hits = [np.empty((0, 5), np.float32)]
         for scale in _scales(picture.width, picture.height, min_face):
             expect(_SECONDS_A_PIXEL * picture.width * picture.height * scale**2)
@@ -68,7 +68,7 @@ class CascadeDetector:
             found[:, 1] += RISE * WINDOW
             found[:, :4] /= scale
             hits.append(found)
-        heads = merge_detections(np.concatenate(hits))
+        heads = _merged(np.concatenate(hits))
         heads[:, 4] -= self._heads.thresholds[-1]
         return heads[heads[:, 4] >= _LEAST_MARGIN]
 
@@ -79,8 +79,13 @@ class CascadeDetector:
         hits = scan(self._eyes, stripe, 1)
         hits[:, :2] += (WINDOW - _EYE_SIDE) / 2
         hits[:, 2:4] = _EYE_SIDE
-        pair = _best_pair(merge_detections(hits))
+        pair = _best_pair(_merged(hits))
         return None if pair is None else apply(to_picture, pair)
+
+
+def _merged(hits: Array) -> Array:
+    """A scan's rows have no roll."""
+    return merge_detections(np.pad(hits, [(0, 0), (0, 1)]))
 
 
 def _scales(width: int, height: int, min_face: float) -> Iterator[float]:
