@@ -68,6 +68,17 @@ def test_synthesis_and_avatar_repaint_the_face_alone(analyzer, face):
     assert landmark_error(fitted.landmarks, face.landmarks) < 6
 
 
+@pytest.mark.parametrize("tint", [(1, 1, 1), (0.5, 0.33, 0.25)], ids=["light", "dark"])
+def test_an_avatar_has_the_colour_of_the_skin_up_to_the_brow(analyzer, face, tint):
+    picture = (portrait() * tint).astype(np.uint8)
+    avatar, points = analyzer.repaint(picture, [face]), face.landmarks
+    for place in points[[2, 31]].mean(0), points[[14, 35]].mean(0), points[[21, 22, 27]].mean(0):
+        x, y = place.round().astype(int)
+        before, after = (each[y - 4 : y + 5, x - 4 : x + 5].mean((0, 1)) for each in (picture, avatar))
+        assert after / after.sum() == pytest.approx(before / before.sum(), abs=0.015)
+        assert after.sum() == pytest.approx(before.sum(), rel=0.12)
+
+
 @pytest.mark.parametrize("view", get_args(View))
 def test_every_source_and_option_can_be_rendered(analyzer, view):
     grey, opaque = portrait()[..., 1], np.dstack([portrait(), np.full(portrait().shape[:2], 255, np.uint8)])
@@ -85,7 +96,8 @@ def test_an_unknown_view_lists_the_valid_ones(analyzer):
 
 def test_a_streams_frame_is_repainted_from_its_landmarks(analyzer):
     faces = analyzer.stream(fields="landmarks").push(portrait()).faces
-    assert change(analyzer.render(portrait(), "avatar"), analyzer.repaint(portrait(), faces)).mean() < 0.1
+    still = analyzer.analyze(portrait(), fields="landmarks,gaze").faces  # with the lids that a stream has
+    assert change(analyzer.repaint(portrait(), still), analyzer.repaint(portrait(), faces)).mean() < 0.1
     with pytest.raises(MienError, match="coefficients"):
         analyzer.repaint(portrait(), faces, "synthesis")
 

@@ -60,13 +60,14 @@ class Painter:
         """Cover a face in an RGB picture with its synthesis, or with the avatar if there are no coefficients."""
         if not (region := Region(canvas, shape)):
             return
-        mean, deviation = region.colours()
-        if coefficients is None:  # it keeps its own hue
+        if coefficients is None:
             aligned = to_tangent_space(shape.astype(np.float32).ravel(), self._appearance.mean_shape)
             coefficients = self._stranger + self._from_shape @ (aligned - self._appearance.mean_shape)
             texture = self._texture(coefficients.clip(-_WILDEST, _WILDEST))
-            self._paint(region, mean.mean() * (1 + _CONTRAST / _BRIGHTNESS * texture))
+            paler = (texture + texture.mean(1, keepdims=True)) / 2  # the skin's colour comes from the picture
+            self._paint(region, _BRIGHTNESS + _CONTRAST * paler, relit=True)
         else:  # the coefficients know nothing of exposure and tint, so those come from the picture (4.1.3)
+            mean, deviation = region.colours()
             texture = self._texture(coefficients)
             texture = texture - texture.mean(0)
             grey = texture.mean(1, keepdims=True)
@@ -79,6 +80,6 @@ class Painter:
             mean + (coefficients.astype(np.float32) @ self._basis).reshape(mean.shape), (len(mean), 3)
         )
 
-    def _paint(self, region: Region, levels: Array) -> None:
+    def _paint(self, region: Region, levels: Array, relit: bool = False) -> None:
         picture = levels.clip(0, 255).astype(np.uint8).take(self._colour.layout, 0)
-        region.paint(picture, self._colour.points, self._triangles)
+        region.paint(picture, self._colour.points, self._triangles, relit)

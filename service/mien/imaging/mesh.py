@@ -10,6 +10,7 @@ from mien.geometry import Array
 _LARGEST = 512
 _FRACTION_BITS = 4
 _FEATHER = 0.02  # of the mesh's size
+_BROAD, _BLUR = (24, 24), 2.4
 
 
 def warp_mesh(
@@ -56,14 +57,26 @@ class Region:
         mean, deviation = cv2.meanStdDev(cv2.resize(self._pixels, self._size), mask=self._inside)
         return mean.ravel(), deviation.ravel()
 
-    def paint(self, texture: Array, points: Array, triangles: Array) -> None:
-        """Cover it with a uint8 texture in which the landmarks lie at `points`, fading out at the rim."""
-        layer = Image.fromarray(warp_mesh(texture, points, self._shape, triangles, self._size))
+    def paint(self, texture: Array, points: Array, triangles: Array, relit: bool = False) -> None:
+        """Cover it with a uint8 texture in which the landmarks lie at `points`, fading out at the rim.
+
+        If it is `relit`, it takes on the colour and the broad shading of what it covers, so that no seam shows.
+        """
+        warped = warp_mesh(texture, points, self._shape, triangles, self._size)
+        if relit:
+            gains = cv2.resize(self._broad(self._pixels) / self._broad(warped), self._size)
+            warped = cv2.multiply(warped, gains, dtype=cv2.CV_8U)
+        layer, feather = Image.fromarray(warped), (1 + relit) * _FEATHER * max(self._size)
         depth = cv2.distanceTransform(np.pad(self._inside, 1), cv2.DIST_L2, 3)[1:-1, 1:-1]
-        opacity = Image.fromarray(cv2.convertScaleAbs(depth, alpha=255 / (1 + _FEATHER * max(self._size))))
+        opacity = Image.fromarray(cv2.convertScaleAbs(depth, alpha=255 / (1 + feather)))
         below = Image.fromarray(self._pixels)
         below.paste(layer.resize(below.size), mask=opacity.resize(below.size))
         self._pixels[:] = below
+
+    def _broad(self, pixels: Array) -> Array:
+        """A small, blurred copy of what is inside."""
+        small, inside = (cv2.resize(each, _BROAD, interpolation=cv2.INTER_AREA) for each in (pixels, self._inside))
+        return cv2.GaussianBlur((small + np.float32(1)) * inside[..., None], (0, 0), _BLUR) + np.float32(1e-3)
 
 
 def _fixed_point(points: Array) -> Array:
