@@ -78,9 +78,10 @@ def cache(tmp_path):
 
 
 def spoil(folder):
-    (index,), (code, *_) = folder.glob("*/pixels.luma*.nbi"), folder.glob("*/pixels.halve*.nbc")
+    (index,) = folder.glob("*/pixels.luma*.nbi")
     index.write_bytes(b"")
-    code.write_bytes(code.read_bytes()[:2000])
+    for code in folder.glob("*/pixels.halve*.nbc"):
+        code.write_bytes(code.read_bytes()[:2000])
 
 
 def test_half_written_kernels_heal_for_the_server(cache):

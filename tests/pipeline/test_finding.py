@@ -80,11 +80,11 @@ def test_an_age_range_holds_the_estimate_and_widens_where_less_is_seen(analyzer,
 
 
 def test_min_score_decides_what_is_left_out(analyzer):
-    scenes = [data.chelsea(), data.coffee(), data.rocket(), data.coins()]
-    scores = sorted(face.score for scene in scenes for face in analyzer.analyze(scene, min_score=0).faces)
-    assert 0 < scores[-1] < 0.5
-    for least, count in (scores[-1] * 0.99, 1), (scores[-1] * 1.01, 0):
-        assert sum(len(analyzer.analyze(scene, min_score=least).faces) for scene in scenes) == count
+    scene = np.hstack([portrait(), data.chelsea()[:288], data.coffee()[:288]])
+    real, doubtful, *_ = sorted((face.score for face in analyzer.analyze(scene, min_score=0).faces), reverse=True)
+    assert 0 < doubtful < 0.5 < real
+    for least, count in (doubtful * 0.99, 2), (doubtful * 1.01, 1):
+        assert len(analyzer.analyze(scene, min_score=least).faces) == count
     assert analyzer.stream(min_score=1).push(portrait()).faces == []
     assert analyzer.analyze(data.coffee(), cropped=True, min_score=0.9).faces[0].score < 0.5
     with pytest.raises(MienError, match="min_score"):

@@ -28,7 +28,7 @@ def test_an_age_range_holds_nine_in_ten_of_the_clear_faces_and_of_the_unclear():
     rng = np.random.default_rng(0)
     years, unclear = rng.uniform(5, 75, 9000), rng.random(9000) < 0.5
     features = np.column_stack([years + rng.normal(0, np.where(unclear, 9, 3)), unclear]).astype(np.float32)
-    svm = train_age(rng, Recipe([(2, 0.5)], cost=3, vectors=30), features[:3000], years[:3000])
+    svm = train_age(rng, Recipe([(1, 0.5), (1, 0.5)], cost=3, vectors=30), features[:3000], years[:3000])
     arrays = age_bands(decide(svm, features[3000:6000]), years[3000:6000])
     bands, ranges = Bands(AGE_EDGES, arrays["age"]), arrays["age_ranges"].tolist()
     ages = [read_age(bands, ranges, decision) for decision in decide(svm, features[6000:]).tolist()]

@@ -119,7 +119,9 @@ def test_the_fit_and_the_svms_learn_from_the_data_given(sets, bundle, face, anal
     (fitted,) = Analyzer(bundle).analyze(portrait(), box=face.box).faces
     assert landmark_error(fitted.landmarks, face.landmarks + np.array([2, 0])) < 2
     # Everybody in these sets smiles alike, so that is now a face at rest.
-    shapes = [each.analyze(portrait(), fields="blendshapes").faces[0].blendshapes for each in (Analyzer(bundle), analyzer)]
+    shapes = [
+        each.analyze(portrait(), fields="blendshapes").faces[0].blendshapes for each in (Analyzer(bundle), analyzer)
+    ]
     assert shapes[0]["mouthSmileLeft"] < shapes[1]["mouthSmileLeft"] - 0.2
     manifest = Bundle(bundle).manifest
     assert not manifest.keys() & {"accuracy", "run"}

@@ -36,11 +36,10 @@ _TYPICAL = {
 }
 _TYPICAL_ROWS = np.array([[each.get(kind_of(name), 0) for name in FITTED] for each in _TYPICAL.values()], np.float32)
 _FULL_LOOK = 35  # degrees
-# A neutral face is learned in this many seconds, and forgotten in so many. Once known, it is this much surer.
-_LEARNING_S, _MEMORY_S, _SUREST = 2.0, 30.0, 20.0
-# A fit takes part of a person's own looks for an expression, so a plain mean of the rest would lag.
-_HASTE = 3
-_FRONTAL = 25  # degrees
+# A neutral face is the mean of the frontal, neutral-looking frames with a closed mouth. The mean of all people counts
+# for the first of these seconds, it is half learned after the second, and forgotten in the third.
+_FIRST_S, _LEARNING_S, _MEMORY_S = 0.5, 2.0, 30.0
+_SUREST, _FRONTAL, _SPEAKING = 20.0, 25, 0.2
 
 
 @dataclass
@@ -63,10 +62,12 @@ class Blendshapes:
         sureness = 1 + _SUREST * neutral.seconds / (neutral.seconds + _LEARNING_S)
         at_rest = self._rig.mean_shape + neutral.offset
         parameters, difference = fit_rig(self._rig, at_rest, sureness, shape, angles, typical)
-        if weight := seconds * scores.get("neutral", 0) ** 2 * math.exp(-((math.hypot(*angles[:2]) / _FRONTAL) ** 2)):
+        amounts = dict(zip(FROM_RIG, parameters[-len(FITTED) :].tolist(), strict=False))
+        astray = (math.hypot(*angles[:2]) / _FRONTAL) ** 2 + (amounts["jawOpen"] / _SPEAKING) ** 2
+        if weight := seconds * scores.get("neutral", 0) ** 2 * math.exp(-astray):
             neutral.seconds = min(neutral.seconds + weight, _MEMORY_S)
-            neutral.offset = neutral.offset + min(_HASTE * weight / neutral.seconds, 1) * difference
-        return dict(zip(FROM_RIG, parameters[-len(FITTED) :].tolist(), strict=False))
+            neutral.offset = neutral.offset + min(weight / (neutral.seconds + _FIRST_S), 1) * difference
+        return amounts
 
 
 def from_eyes(openness: list[float], gaze: list[float], angles: list[float]) -> dict[str, float]:

@@ -29,7 +29,7 @@ class Rig(NamedTuple):
 def fit_rig(
     rig: Rig, neutral: Array, sureness: float, shape: Array, angles: Array, typical: Array
 ) -> tuple[Array, Array]:
-    """The most probable pose and coefficients, and how the face at rest then differs from the `neutral` one.
+    """The most probable pose and coefficients, and how the face differs from the `neutral` one in 3D.
 
     At a `sureness` of 1 that is the mean of all people. The blendshapes are expected to be near the `typical` ones.
     """
@@ -63,7 +63,7 @@ def fit_rig(
         for row in range(free):
             parameters[row] += step[row]
     difference = _unexplained(rig, neutral, parameters, shape)
-    add_combination(difference, parameters[POSE:first], rig.basis)
+    add_combination(difference, parameters[POSE:], rig.basis)
     for row in range(first, size):
         parameters[row] = min(_FLOOR * np.logaddexp(0, unclipped[row] / _FLOOR), 1)
     return parameters, difference

@@ -16,7 +16,7 @@ from mien.imaging.pyramid import Pyramid
 from mien.kernels.backend import CPU, Backend
 from mien.kernels.boxes import detection_affines, distinct
 from mien.pipeline.options import Options
-from mien.pipeline.presence import Presence
+from mien.pipeline.presence import Presence, stricter
 from mien.thesis.cascade import HEADS, CascadeDetector
 
 # Where the face sits in a tight crop, as shares of its sides.
@@ -80,7 +80,7 @@ class Finder:
 
     def verify(self, picture: Pyramid, detections: Array, options: Options, odds: float = 1) -> Faces:
         """The detections that hold a face, with so many times the `odds` of `min_score`, largest first."""
-        found, least = self.nothing, odds * options.min_score / (1 + (odds - 1) * options.min_score)
+        found, least = self.nothing, stricter(options.min_score, odds)
         if len(detections) > _CHUNK:
             detections = detections[(-detections[:, 2]).argsort()]
         for first in range(0, len(detections), _CHUNK):

@@ -12,6 +12,11 @@ def evidence(starts: Faces, detector_logits: Array) -> Array:
     return np.array([np.minimum(detector_logits, 1), starts.face_logits, starts.log_errors]).T
 
 
+def stricter(score: float, odds: float) -> float:
+    """The score that has so many times the odds."""
+    return odds * score / (1 + (odds - 1) * score)
+
+
 class Presence:
     def __init__(self, bundle: Bundle) -> None:
         arrays = bundle.arrays("presence")

@@ -3,6 +3,8 @@
 import math
 
 _LONGEST_BLINK_S = 0.6
+# In a quick blink one eye may stay half open. In a wink it stays wide open.
+_AJAR = 0.35
 # Degrees of gaze. A screen lies under its camera, and a phone or a keyboard lower still.
 _SIDEWAYS, _LOWEST, _HIGHEST, _SLACK = 20, -22, 15, 3
 
@@ -18,7 +20,7 @@ class Eyes:
     def watch(self, time: float, openness: list[float], gaze: list[float]) -> bool:
         """Whether a blink has just ended. It takes both eyes, so a wink is none."""
         known, were_open = [each for each in openness if not math.isnan(each)], self.open
-        self.open = max(known) > 0.5 if known else None
+        self.open = max(known) > 0.5 and sum(known) > _AJAR * len(known) if known else None
         blinked = bool(self.open) and were_open is False and time - self._open_at <= _LONGEST_BLINK_S
         if self.open:
             self._open_at = time

@@ -8,11 +8,13 @@ from mien.geometry import affine_side
 from mien.imaging.pyramid import Pyramid
 from mien.pipeline.model import Model
 from mien.pipeline.options import StreamOptions
+from mien.pipeline.presence import stricter
 from mien.results import Event
 from mien.tracking import association
 from mien.tracking.association import is_near
 from mien.tracking.clock import Clock
 from mien.tracking.gallery import Views
+from mien.tracking.locator import NEWCOMER_ODDS
 from mien.tracking.roster import LEAVE_AFTER_S, RECENT_S, Roster
 from mien.tracking.track import Track
 
@@ -20,7 +22,7 @@ from mien.tracking.track import Track
 _FIRST_CHECKS, _FIRST_CHECKS_S, _CHECKS_S = 5, 0.2, 1.5
 # A view is kept if it shows the face well. A profile has no confidence, however clear it is, so its logit tells.
 _POOR, _CLEAR, _UNCOVERED = 0.5, 0.7, 0.9
-_PROFILE_YAW, _PROFILE_LOGIT = 50, 10
+_PROFILE_YAW, _PROFILE_LOGIT = 45, 8
 # A covered face that is seen for less than this, in the place of somebody who is then back, was theirs.
 _BLIP_S = 0.4
 
@@ -36,7 +38,7 @@ class Identifier:
 
     def __init__(self, model: Model, clock: Clock, roster: Roster, options: StreamOptions) -> None:
         self._model, self._clock, self._roster, self._one_person = model, clock, roster, bool(options.participant)
-        self._least_score = 0 if options.box or options.cropped else options.min_score
+        self._least_score = 0 if options.box or options.cropped else stricter(options.min_score, NEWCOMER_ODDS)
 
     def identify(self, picture: Pyramid, faces: Faces, time: float) -> tuple[Faces, list[Event]]:
         """The faces that have a track, in the order of the roster's `in_view`, and any merges."""
@@ -115,18 +117,20 @@ class Identifier:
         return {row: tracks[number] for row, number in association.assign(claims).items()}
 
     def _newcomer(self, faces: Faces, row: int, likeness: Likeness, owners: Owners) -> Track | None:
-        """A track for an unknown face, unless it may be somebody behind a hand, or somebody's ear."""
-        if faces.scores[row] < self._least_score:  # it was followed from somebody else's place
+        """A track for an unknown face, unless it may be somebody behind a hand or a head, or somebody's ear."""
+        if faces.tracks[row] and faces.scores[row] < self._least_score:  # it was followed from somebody else's place
             return None
         confidence, affine = faces.confidences[row], faces.affines[row]
         profile = abs(faces.angles[row, 0]) > _PROFILE_YAW
         vanished = [track for track in self._vanished(owners) if is_near(track, affine)]
         possible = [track for track in vanished if likeness.get(track.number, 0) > association.POSSIBLE]
         poor = confidence < _POOR and not (profile and faces.face_logits[row] > _PROFILE_LOGIT)
-        if (poor and (vanished or _is_on_a_head(faces, row))) or not all(track.in_view for track in possible):
+        may_be = possible if confidence < _UNCOVERED and not profile else []
+        hidden = (poor and vanished) or ((poor or may_be) and _is_on_a_head(faces, row))
+        if hidden or not all(track.in_view for track in possible):
             return None
         track = self._roster.add(affine)
-        track.may_be = possible if confidence < _UNCOVERED and not profile else []
+        track.may_be = may_be
         return track
 
     def _learn(

@@ -20,7 +20,7 @@ _DOUBTFUL_LOGIT, _PLAIN_LOGIT, _LATELY_S = -1.0, 2.0, 1.1
 _RETURN_LOGIT = 6.0
 _LEAST_SIDE, _REUSE_S = 10, 0.5
 # The sweep, too, looks at the same background again and again, so a newcomer must be surer than a face in a still.
-_SWEEP_LOGIT, _NEWCOMER_ODDS = -0.4, 12
+_SWEEP_LOGIT, NEWCOMER_ODDS = -0.4, 12
 
 
 class Locator:
@@ -97,7 +97,7 @@ class Locator:
             track.detected_at = self._clock.now if detected else track.detected_at
         if not len(unknown := detections[~known.any(1)]):
             return self._no_starts
-        return _from_nobody(finder.verify(picture, unknown, self._options, _NEWCOMER_ODDS))
+        return _from_nobody(finder.verify(picture, unknown, self._options, NEWCOMER_ODDS))
 
 
 def _from_nobody(starts: Faces) -> Faces:

@@ -20,7 +20,8 @@ def train_age(rng: Generator, recipe: Recipe, features: Array, years: Array) -> 
 
     A best guess is pulled toward the middle, so it learns ages that are pushed outward at both ends.
     """
-    svm = train_regressor(rng, recipe, features, np.interp(years, AGE.true, AGE.taught)[:, None], AGE.margin)
+    years = np.interp(years, AGE.true, AGE.taught)
+    svm = train_regressor(rng, recipe, features, years[:, None], AGE.margin)
     misses = np.log(abs(decide(svm, features)[:, 0] - years) + AGE.least_miss)
     spread = Ridge(AGE.spread_penalty).fit(expand(svm, features), misses - misses.mean())
     return with_outputs(svm, np.vstack([svm.weights, spread.coef_]), np.append(svm.bias, spread.intercept_))

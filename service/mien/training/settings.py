@@ -166,7 +166,7 @@ AGE = SimpleNamespace(
     taught=(0, 9.5, 17, 25, 50, 125),
     vectors=192,
     margin=2,
-    least_miss=2.5,
+    least_miss=1,
     spread_penalty=30,
 )
 # The SVMs also meet a share of their faces made small, and a share behind a mask. Their probabilities

@@ -65,7 +65,7 @@ def age_across_life(run: Evaluation) -> Figures:
         "under_or_over_30_balanced": mean_of_classes(young, (young == said_young) & (said != "")),
         "age_error_years": mean(_age_errors(found)),
         "teenagers_called_adult": share(
-            face.age.years >= 18 for sample, face in found if 13 <= sample.face["age"] <= 17
+            face.age.years >= 18 for sample, face in found if 13 <= (sample.years or 0) <= 17
         ),
     } | _age_ranges(found)
 
