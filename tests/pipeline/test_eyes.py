@@ -98,7 +98,9 @@ def test_a_wink_is_no_blink(analyzer, grey, shut, face):
 def test_eyes_behind_dark_glasses_are_unknown(analyzer, grey, face):
     pixels = grey.copy()
     for eye in face.landmarks[36:42], face.landmarks[42:48]:
-        cv2.ellipse(pixels, np.rint(np.add(eye.mean(0), (0, 3))).astype(int).tolist(), (18, 14), 0, 0, 360, 15, cv2.FILLED)
+        cv2.ellipse(
+            pixels, np.rint(np.add(eye.mean(0), (0, 3))).astype(int).tolist(), (18, 14), 0, 0, 360, 15, cv2.FILLED
+        )
     found = read(analyzer, pixels)
     assert found.gaze is None
     assert not [name for name in found.blendshapes if name.startswith("eye")]

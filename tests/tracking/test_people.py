@@ -60,16 +60,16 @@ def test_the_embedding_is_what_compare_uses(analyzer, strangers):
 
 @needs_shared
 def test_a_turned_face_that_comes_round_is_merged_with_its_person(analyzer):
-    views = {
-        sample.face["yaw"]: load_rgb(sample.encoded)
-        for sample in Data(SHARED / "data").load("validation", "pointing04")
-        if sample.face["pitch"] == 0
-    }
-    stream = analyzer.stream(10)
-    _, events = show(stream, views[0], np.zeros_like(views[0]), *(views[yaw] for yaw in (60, 45, 30, 15, 0)))
-    (person,) = stream.summary().people
-    assert (person.track, person.present_s) == (1, pytest.approx(5.9, abs=0.6))
-    assert {(event.track, event.was > 1) for event in events if event.type == "merge"} == {(1, True)}
+    samples = [sample for sample in Data(SHARED / "data").load("train", "pointing04") if sample.face["pitch"] == 0]
+    views, whole, merges = {(sample.name[:20], sample.face["yaw"]): sample.encoded for sample in samples}, [], set()
+    for take in sorted({take for take, _ in views}):
+        stream, turned = analyzer.stream(10), [load_rgb(views[take, yaw]) for yaw in (60, 45, 30, 15, 0)]
+        _, events = show(stream, turned[-1], np.zeros_like(turned[0]), *turned)
+        people = [(person.track, person.present_s) for person in stream.summary().people]
+        whole.append(people == [(1, pytest.approx(5.9, abs=0.6))])
+        merges |= {(event.track, event.was > 1) for event in events if event.type == "merge"}
+    assert np.mean(whole) >= 0.9
+    assert merges == {(1, True)}
 
 
 @needs_shared
