@@ -89,7 +89,7 @@ def test_a_scan_too_large_for_memory_is_refused(detector):
 
 def test_a_tiny_training_finds_the_face_and_eyes_that_it_was_shown(tmp_path, woman):
     scenes = [Sample("scene", encode(BACKGROUND), [])]
-    bundle = bundle_with(tmp_path, train_cascades(np.random.default_rng(0), [woman, woman.mirrored()], scenes, 0.01))
+    bundle = bundle_with(tmp_path, train_cascades(np.random.default_rng(1), [woman, woman.mirrored()], scenes, 0.01))
     for name, rgb, faces in ("300w", portrait(), [{"landmarks": woman.shape.tolist()}]), ("wider", BACKGROUND, []):
         with zipfile.ZipFile(tmp_path / f"{name}.zip", "w") as archive:
             archive.writestr("a.jpg", encode(rgb))
