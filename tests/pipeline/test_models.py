@@ -62,4 +62,7 @@ def test_a_rolled_face_is_found(analyzer, face, degrees):
 def test_a_mirror_image_gets_the_same_labels(analyzer, face):
     (found,) = analyzer.analyze(portrait()[:, ::-1]).faces
     assert (found.gender.label, found.expression.label) == (face.gender.label, face.expression.label)
-    assert found.age.years == pytest.approx(face.age.years, abs=3)
+    assert found.age.label == face.age.label
+    turned, _ = Reposer(rough_head(face.landmarks)).move(portrait()[..., 1].copy(), face.landmarks, yaw=12)
+    ages = [analyzer.analyze(each).faces[0].age.years for each in (turned, turned[:, ::-1])]
+    assert ages[0] == pytest.approx(ages[1], abs=3)
