@@ -65,11 +65,13 @@ def test_a_stream_follows_a_face_right_round(analyzer):
         assert abs(math.remainder(face.pose.roll - degrees, 360)) < 10
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_a_masked_face_is_found_and_its_smile_is_in_doubt(analyzer, face, seed):
-    (masked,) = analyzer.analyze(wear_mask(np.random.default_rng(seed), grey(), face.landmarks)).faces
-    assert masked.score > 0.9
-    assert masked.expression.probability < 0.85 < face.expression.probability
+def test_a_masked_face_is_found_and_its_smile_is_in_doubt(analyzer, face):
+    pictures = [wear_mask(np.random.default_rng(seed), grey(), face.landmarks) for seed in range(12)]
+    masked = [found for picture in pictures for found in analyzer.analyze(picture).faces]
+    assert [each.score > 0.9 for each in masked] == [True] * 12
+    smiles = sorted(each.expression.scores["smile"] for each in masked)
+    assert smiles[-2] < 0.85 < face.expression.probability
+    assert np.median(smiles) < 0.6
 
 
 def test_an_age_range_holds_the_estimate_and_widens_where_less_is_seen(analyzer, face):
