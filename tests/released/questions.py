@@ -12,7 +12,7 @@ FIELDS = "box,confidence,landmarks,coefficients,texture_similarity,pose,gender,a
 OPTIMIZERS = "simplex", "predicted-gradient", "gradient-descent", "sampling", "grid-sampling"
 
 # Rows and columns of the portrait.
-_EYES, _MOUTH, _FACE = np.s_[93:112, 122:190], np.s_[135:158, 130:178], np.s_[65:185, 100:210]
+_EYES, _MOUTH, FACE = np.s_[93:112, 122:190], np.s_[135:158, 130:178], np.s_[65:185, 100:210]
 
 
 def picture(glasses=False, scream=False, degrees=0, scale=1):
@@ -43,7 +43,7 @@ def _faces(result):
     return [face.to_dict() | {"landmarks": face.landmarks.astype(float).round(3).tolist()} for face in result.faces]
 
 
-def _thumbnail(rgb):
+def thumbnail(rgb):
     return cv2.resize(rgb, (8, 8), interpolation=cv2.INTER_AREA).ravel().tolist()
 
 
@@ -52,7 +52,7 @@ def _analyze(image, **options):
 
 
 def _render(view):
-    return lambda analyzer: _thumbnail(analyzer.render(picture(), view)[_FACE])
+    return lambda analyzer: thumbnail(analyzer.render(picture(), view)[FACE])
 
 
 def _stream(analyzer):
@@ -67,12 +67,12 @@ QUESTIONS = {
     "scream": _analyze(picture(scream=True, degrees=-8), fields=FIELDS),
     "eyes": _analyze(picture(), fields="landmarks,eyes"),
     "landmarks_3d": _analyze(picture(), fields="landmarks,landmarks_3d"),
-    "cropped": _analyze(picture()[_FACE], cropped=True),
+    "cropped": _analyze(picture()[FACE], cropped=True),
     "box": _analyze(picture(), box=(108, 80, 95, 95)),
     "cascade": _analyze(picture(), detector="cascade"),
     **{name: _analyze(picture(), optimizer=name) for name in OPTIMIZERS},
     **{view: _render(view) for view in ("overlay", "synthesis", "avatar")},
-    "synthesize": lambda analyzer: _thumbnail(analyzer.synthesize([1, -1])),
+    "synthesize": lambda analyzer: thumbnail(analyzer.synthesize([1, -1])),
     "compare": lambda analyzer: analyzer.compare(picture(), picture(degrees=5, scale=0.9)).to_dict(),
     "stream": _stream,
 }

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from mien import Analyzer
-from released.questions import HERE, QUESTIONS, answer, fill, picture
+from released.questions import FACE, HERE, QUESTIONS, answer, fill, picture, thumbnail
 from support import mien
 
 # How far a number may move, by the nearest name above it. Drawings are in grey levels.
-TOLERANCES = {"age": 0.1, "pose": 0.1, "box": 0.03, "eyes": 0.02, "overlay": 5, "synthesis": 2, "avatar": 2}
+TOLERANCES = {"age": 0.1, "pose": 0.1, "box": 0.03, "eyes": 0.02, "overlay": 5, "synthesis": 2}
 TOLERANCES |= {"synthesize": 2}
 # In pixels. A tracker may reach later frames' landmarks in another way than a still's.
 TRACKED = 0.5
@@ -53,9 +53,22 @@ def recorded(folder):
     return json.loads((folder / "answers.json").read_text())
 
 
-@pytest.mark.parametrize("question", [name for name in QUESTIONS if name != "stream"])
+@pytest.mark.parametrize("question", [name for name in QUESTIONS if name not in ("stream", "avatar")])
 def test_it_answers_as_it_did(released, recorded, question):
     assert_same({question: answer(released, question)}, {question: recorded[question]})
+
+
+def test_its_avatar_is_the_same_face_in_truer_colours(released, recorded):
+    now, then = np.array(answer(released, "avatar")), np.array(recorded["avatar"])
+    assert np.corrcoef(now, then)[0, 1] > 0.9
+    assert 0 < np.abs(now - thumbnail(picture()[FACE])).mean() < np.abs(then - thumbnail(picture()[FACE])).mean()
+
+
+def test_it_reads_gaze_with_the_prebuilt_eyes(released):
+    if "gaze" in released.model.description()["fields_on_request"]:
+        assert min(released.analyze(picture(), fields="gaze").faces[0].gaze.open) > 0.9
+    else:
+        assert not released.model.scheme.known
 
 
 def test_it_streams_as_it_did(released, recorded):
