@@ -108,7 +108,8 @@ function describe(card, face, number, mirrored) {
   const guess = (answer) => answer && `${answer.label} · ${percent(answer.probability)}`;
   const { age, gaze, signals } = face;
   const degrees = (...angles) => angles.map((angle) => `${Math.round(angle)}°`).join(", ");
-  const strongest = Object.entries(face.blendshapes ?? {}).filter(([, amount]) => amount >= LEAST_SHAPE).sort((a, b) => b[1] - a[1]);
+  const shapes = Object.entries(face.blendshapes ?? {}).filter(([name]) => !name.startsWith("eyeLook")); // those repeat the gaze
+  const strongest = shapes.filter(([, amount]) => amount >= LEAST_SHAPE).sort((a, b) => b[1] - a[1]);
   const pose = face.pose && mirrored ? inMirror(face.pose) : face.pose;
   const facts = [
     ["Expression", guess(face.expression)],
