@@ -121,9 +121,10 @@ class Model:
             yaws += np.interp(abs(yaws), _YAWS, _SHARES) * (head.angles[:, 0] - yaws)
         return faces
 
-    def read_eyes(self, picture: Pyramid, faces: Faces) -> Faces:
+    def read_eyes(self, picture: Pyramid, faces: Faces, looks: list[Array | None] | None = None) -> Faces:
         """Adds irises, openness and gazes to fitted faces, and moves their lids to where a closer look finds them."""
-        points, openness, gazes = self.eye_reader(picture, faces.affines, self.scheme.ibug(faces.shapes), faces.angles)
+        ibug, looks = self.scheme.ibug(faces.shapes), looks or [None] * len(faces)
+        points, openness, gazes = self._eye_reader(picture, faces.affines, ibug, faces.angles, looks)
         shapes = with_lids(faces.shapes, points, openness) if self._follows_lids else faces.shapes
         return faces.having(shapes=shapes, irises=points[:, :, IRIS], openness=openness, gazes=gazes)
 
@@ -176,7 +177,7 @@ class Model:
         return faces
 
     @cached_property
-    def eye_reader(self) -> EyeReader:
+    def _eye_reader(self) -> EyeReader:
         return EyeReader(self.bundle.or_prebuilt("eyes"), self.backend)
 
     @cached_property

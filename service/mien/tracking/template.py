@@ -1,4 +1,4 @@
-"""Spares the start network a face that has not changed. The fit that follows it still sees every frame."""
+"""Spares the networks a face that has not changed. The fit that follows it still sees every frame."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -23,6 +23,7 @@ class Template:
     tolerance: float  # in grey levels
     valid_until: float
     classified: bool = False
+    eyes: Array | None = None  # the eye network's answer
 
     @classmethod
     def of(cls, picture: Pyramid, start: Faces, valid_until: float) -> Self:

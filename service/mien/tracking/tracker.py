@@ -42,7 +42,7 @@ class Tracker:
     def __init__(self, model: Model, options: StreamOptions) -> None:
         self._model, self._options = model, options
         self._classifiers = model.classifiers_for(model.fields(options))
-        self._blends = "blendshapes" in model.fields(options)
+        self._blends, self._gazes = (name in model.fields(options) for name in ("blendshapes", "gaze"))
         self._begin(0)
 
     @property
@@ -64,7 +64,7 @@ class Tracker:
         if tracks:
             self._classify(picture, faces, tracks)
             if "eyes" in self._model.abilities:
-                faces = self._model.read_eyes(picture, faces)
+                faces = self._read_eyes(picture, faces, tracks)
             faces.shapes = faces.shapes.copy()  # they are smoothed in place
             for track, score in zip(tracks, faces.scores.tolist(), strict=True):
                 track.score = max(track.score, score)
@@ -154,6 +154,15 @@ class Tracker:
             track.labels = self._model.classifiers.read(track.decisions.means)
             if track.template:
                 track.template.classified = True
+
+    def _read_eyes(self, picture: Pyramid, faces: Faces, tracks: list[Track]) -> Faces:
+        """A blink or a glance breaks a template. Only a caller who wants the gaze itself would miss a slighter move."""
+        looks = [None if self._gazes or not track.template else track.template.eyes for track in tracks]
+        faces = self._model.read_eyes(picture, faces, looks)
+        for track, look in zip(tracks, looks, strict=True):
+            if track.template:
+                track.template.eyes = look
+        return faces
 
     def _follow(self, track: Track, faces: Faces, row: int) -> None:
         """Smooth one face in place."""
