@@ -3,7 +3,7 @@
 import math
 
 _LONGEST_BLINK_S = 0.6
-# In a quick blink one eye may stay half open. In a wink it stays wide open.
+# The mean openness that a blink reaches, though one eye may stay half open. A wink or a squint does not.
 _AJAR = 0.35
 # Degrees of gaze. A screen lies under its camera, and a phone or a keyboard lower still.
 _SIDEWAYS, _LOWEST, _HIGHEST, _SLACK = 20, -22, 15, 3
@@ -15,13 +15,16 @@ class Eyes:
     def __init__(self) -> None:
         self.open: bool | None = None
         self.looking: bool | None = None
+        self._were_shut = False
         self._open_at = self._gazed_at = -math.inf
 
     def watch(self, time: float, openness: list[float], gaze: list[float]) -> bool:
         """Whether a blink has just ended. It takes both eyes, so a wink is none."""
-        known, were_open = [each for each in openness if not math.isnan(each)], self.open
-        self.open = max(known) > 0.5 and sum(known) > _AJAR * len(known) if known else None
-        blinked = bool(self.open) and were_open is False and time - self._open_at <= _LONGEST_BLINK_S
+        known = [each for each in openness if not math.isnan(each)]
+        mean = sum(known) / len(known) if known else 1
+        self.open = max(known) > 0.5 and mean > _AJAR if known else None
+        blinked = bool(self.open) and self._were_shut and time - self._open_at <= _LONGEST_BLINK_S
+        self._were_shut = not self.open and (self._were_shut or mean <= _AJAR)
         if self.open:
             self._open_at = time
         yaw, pitch = gaze

@@ -87,9 +87,8 @@ class Behaviour:
         self._changed = self._liveness.look(time, face.picture, face.affine, {eyes.open, were_open} == {True, False})
         eye = opening / width
         if eyes.open is not False:
-            self._usual_eye += (eye - self._usual_eye) * (
-                1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1
-            )
+            share = 1 - math.exp(-elapsed / _EYE_MEMORY_S) if self._usual_eye else 1
+            self._usual_eye += share * (eye - self._usual_eye)
         if time - self._read_at < _READING_S:
             return
         reading = read(face.picture, face.landmarks, face.yaw, face.pitch)
