@@ -74,7 +74,7 @@ def test_a_model_is_as_accurate_as_published(model, name):
         ("default", "`fairface` age, error", "fairface", "age_error_years", " {:.2f} years"),
         ("default", "`ferplus` expression", "ferplus", "expression", " {:.1f}%"),
         ("default", "`lfw`", "lfw", "accepted_at_1_percent", " {:.1f}%"),
-        ("default", "`cfp`", "cfp", "accepted_at_1_percent", " {:.1f}%"),
+        ("default", "`cfp`, a front", "cfp", "accepted_at_1_percent", " {:.1f}%"),
         ("default", "`genki` |", "genki", "yaw_error", " {:.2f}°"),
     ],
 )
