@@ -8,6 +8,7 @@ from time import perf_counter
 from typing import Any, BinaryIO
 
 from fastapi import Request
+from python_multipart.exceptions import FormParserError
 from starlette.datastructures import UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect
@@ -70,8 +71,10 @@ async def _raw_file(chunks: AsyncIterator[bytes]) -> UploadFile:
 async def _form_file(request: Request, chunks: AsyncGenerator[bytes, None]) -> UploadFile:
     try:
         form = await MultiPartParser(request.headers, chunks, max_files=1, max_fields=16, max_part_size=10_000).parse()
-    except MultiPartException as error:
-        raise MalformedRequest(f"{error.message} Send the recording as one file, in a part named `file`.") from None
+    except (MultiPartException, FormParserError) as error:
+        raise MalformedRequest(
+            f"{str(error).rstrip('.')}. Send the recording as one file, in a part named `file`."
+        ) from None
     if not isinstance(upload := form.get("file"), UploadFile):
         await form.close()
         raise MalformedRequest("The form has no file in a part named `file`. Send the recording under that name.")
