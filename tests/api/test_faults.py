@@ -99,7 +99,8 @@ def test_a_tall_picture_and_a_huge_webp_take_bounded_memory(analyzer):
     huge.paste(Image.fromarray(portrait()).resize((960, 864)), (0, 8000))
     tall, huge = encode(tall), encode(huge, "WEBP", quality=60, method=0)
     with running_server() as server:
-        assert server.peak_megabytes(lambda: finds_the_face("min_face=8", tall)) < 350
+        at_rest = server.megabytes()  # which falls with every other process that shares its libraries
+        assert server.peak_megabytes(lambda: finds_the_face("min_face=8", tall)) < at_rest + 160
         assert server.peak_megabytes(lambda: finds_the_face("", huge)) < 900
 
 
