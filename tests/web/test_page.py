@@ -193,7 +193,6 @@ def test_a_key_is_asked_for_and_kept_out_of_urls_and_a_photo_waits_for_it(page, 
         assert_status(page, status)
     press(page, "Camera")
     assert_live(page)
-    (url,) = urls
-    assert re.fullmatch(
-        rf"ws://127.0.0.1:{keyed_server.port}/v1/stream\?notes=true&fields=[a-z_%2C]+&checkpoints=true", url
-    )
+    fields = "box score confidence landmarks coefficients texture_similarity pose gender age expression labels"
+    query = f"notes=true&fields={fields} gaze blendshapes&checkpoints=true".replace(" ", "%2C")
+    assert urls == [f"ws://127.0.0.1:{keyed_server.port}/v1/stream?{query}"]
